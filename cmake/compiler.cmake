@@ -1,0 +1,10 @@
+# The graph, its primitives and fused layers. The CPU module needs them too.
+swage_sources(sources ir ops layer)
+add_library(swage_graph OBJECT ${sources})
+target_link_libraries(swage_graph PRIVATE swage_internal)
+
+swage_sources(sources network onnx passes lower build measure cuda/jit cuda/tactics cpu/tactics)
+add_library(swage SHARED ${sources})
+add_library(swage::swage ALIAS swage)
+target_link_libraries(swage PUBLIC swage_runtime
+                            PRIVATE swage_graph swage_internal swage_cuda_headers)

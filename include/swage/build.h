@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "swage/engine.h"
+#include "swage/network.h"
+
+namespace swage {
+
+// The shapes that one input may take. Kernels are tuned for `opt`.
+struct ShapeRange {
+  ShapeRange() = default;
+  ShapeRange(const std::vector<int64_t>& fixed) : min(fixed), opt(fixed), max(fixed) {}
+  ShapeRange(std::vector<int64_t> least, std::vector<int64_t> usual, std::vector<int64_t> most)
+      : min(std::move(least)), opt(std::move(usual)), max(std::move(most)) {}
+
+  std::vector<int64_t> min, opt, max;
+};
+
+// The input shapes that an engine is compiled for. Inputs with a static shape need no entry.
+struct Profile {
+  std::map<std::string, ShapeRange> shapes = {};
+};
+
+struct Progress {
+  std::string_view stage;  // "compiling" or "tuning"
+  int done = 0;
+  int total = 0;
+};
+
+struct BuildOptions {
+  Precision precision = Precision::fp32;
+
+  // "cpu", "cuda", "cuda:N", or "auto": $SWAGE_DEVICE if set, else a GPU if there is one.
+  std::string device = "auto";
+
+  // An architecture such as "sm_90". No GPU is used: the cost model chooses the kernels.
+  std::string target = {};
+
+  std::vector<Profile> profiles = {};
+
+  // Float inputs and outputs are FP16, and 4-D ones lie channels-last in memory.
+  bool fast_io = false;
+
+  // Which kernels may compete: "own", "cublas", "cudnn". Empty allows all.
+  std::vector<std::string> tactics = {};
+
+  // The folder of the timing and kernel caches; by default $XDG_CACHE_HOME/swage.
+  std::filesystem::path cache = {};
+
+  // If set, receives the graph after each pass, the fused layers and the generated sources.
+  std::filesystem::path dump = {};
+
+  // Called on the building thread. It may throw to cancel the build.
+  std::function<void(const Progress&)> progress = {};
+};
+
+Engine build(const Network& network, const BuildOptions& options = {});
+
+// Runs the unoptimised network on the slow, plain reference evaluator.
+TensorMap run_reference(const Network& network, const TensorMap& inputs);
+
+}  // namespace swage

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace swage {
+
+enum class DType : uint8_t { boolean, u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64 };
+
+// How FP32 tensors are stored and multiplied. Sums and fused expressions always use FP32.
+enum class Precision : uint8_t { fp32, fp16 };
+
+// The names that users see, in the order of the values.
+std::span<const std::string_view> enum_names(DType);
+std::span<const std::string_view> enum_names(Precision);
+
+std::string_view to_string(DType dtype);
+std::string_view to_string(Precision precision);
+
+// Throws InputError for an unknown name.
+Precision parse_precision(std::string_view name);
+
+size_t size_of(DType dtype);
+
+constexpr bool is_float(DType dtype) { return dtype >= DType::f16 && dtype <= DType::f64; }
+constexpr bool is_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::i64; }
+constexpr bool is_unsigned(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
+
+}  // namespace swage

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "swage/tensor.h"
+
+namespace swage {
+
+// An input or output of an engine.
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::f32;
+  std::vector<int64_t> shape;  // -1 where it varies
+  std::vector<int64_t> min, opt, max;
+  bool channels_last = false;  // how `enqueue` expects it in memory; shapes stay logical
+};
+
+// One launch.
+struct LayerInfo {
+  std::string name;
+  std::vector<std::string> sources;  // the model's nodes that it computes
+  std::string tactic;
+  std::string precision;
+};
+
+struct EngineInfo {
+  int format_version = 0;
+  std::string target;  // "cpu", or an architecture such as "sm_90"
+  std::vector<TensorInfo> inputs, outputs;
+  std::vector<LayerInfo> layers;
+  int64_t arena_bytes = 0;
+  int64_t weight_bytes = 0;
+};
+
+// The caller's memory for one input or output: on the engine's device, aligned to 16 bytes.
+struct Binding {
+  std::string name;
+  void* data = nullptr;
+  std::vector<int64_t> shape = {};  // needed for inputs whose shape varies
+};
+
+// A cudaStream_t or CUstream. The CPU ignores it and finishes before it returns.
+using Stream = void*;
+
+struct ContextOptions {
+  bool graphs = true;  // replay CUDA graphs instead of launching each kernel
+  int threads = 0;     // CPU threads; 0 takes all
+};
+
+namespace runtime {
+class EngineState;
+class ContextState;
+}  // namespace runtime
+
+// The activations and staging memory for one run at a time. Use one for each thread or stream.
+class Context {
+ public:
+  explicit Context(std::unique_ptr<runtime::ContextState> state);
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  ~Context();
+
+  // Takes and returns row-major host tensors, and waits. Converts for an engine with fast I/O.
+  TensorMap run(const TensorMap& inputs);
+
+  // Starts a run on the caller's stream. It allocates no tensors and does not wait.
+  void enqueue(const std::vector<Binding>& bindings, Stream stream = nullptr);
+
+  // The shape of an output in the latest `run` or `enqueue`.
+  std::vector<int64_t> output_shape(const std::string& name) const;
+
+ private:
+  std::unique_ptr<runtime::ContextState> state_;
+};
+
+// A compiled network. It never changes; copies and threads share it.
+class Engine {
+ public:
+  explicit Engine(std::shared_ptr<runtime::EngineState> state);
+
+  const EngineInfo& info() const;
+
+  // "cpu", or such as "cuda:0 (NVIDIA H100 80GB HBM3)".
+  std::string device() const;
+
+  Context context(const ContextOptions& options = {}) const;
+
+  // Replaces the file in one step, so a failure leaves an existing plan as it was.
+  void save(const std::filesystem::path& path) const;
+  std::vector<std::byte> serialize() const;
+
+  runtime::EngineState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<runtime::EngineState> state_;
+};
+
+// A plan contains code: load only those that you trust. "auto" takes the plan's kind of device.
+Engine load(const std::filesystem::path& path, const std::string& device = "auto");
+Engine deserialize(std::span<const std::byte> plan, const std::string& device = "auto");
+
+// Neither needs the plan's device.
+bool is_plan(const std::filesystem::path& path);
+EngineInfo inspect_plan(const std::filesystem::path& path);
+
+bool has_gpu();
+
+}  // namespace swage

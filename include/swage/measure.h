@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "swage/engine.h"
+
+namespace swage {
+
+struct BenchOptions {
+  int runs = 200;
+  int streams = 1;         // contexts that run at the same time
+  bool transfers = false;  // include the copies from and to the host
+  ContextOptions context = {};
+};
+
+struct Statistics {
+  double min = 0, median = 0, mean = 0, p99 = 0;
+};
+
+struct BenchResult {
+  std::string device;
+  int runs = 0;
+  Statistics latency_ms;  // between CUDA events on a GPU
+  double throughput = 0;  // runs per second
+
+  // The host's median time in one `enqueue`: with the same buffers, and with others on each call.
+  double enqueue_us = 0;
+  double rotating_enqueue_us = 0;
+};
+
+BenchResult bench(const Engine& engine, const TensorMap& inputs, const BenchOptions& options = {});
+
+// Seeded values in each input's `opt` shape: normal floats, and integers that are 0 or 1.
+TensorMap random_inputs(const EngineInfo& engine, uint64_t seed = 0);
+
+// How far a tensor is from what was expected. NaN matches NaN, and an infinity itself.
+struct Difference {
+  double relative_l2 = 0;  // |got - expected| / |expected|; infinite if a NaN or infinity differs
+  double max_absolute = 0;
+  int64_t beyond_tolerance = 0;  // elements with |got - expected| > atol + rtol * |expected|
+};
+
+// Integers must match exactly. Throws ShapeError if the shapes differ.
+Difference compare(const Tensor& got, const Tensor& expected, double atol = 0, double rtol = 0);
+
+}  // namespace swage

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "swage/build.h"
+#include "swage/engine.h"
+#include "swage/error.h"
+#include "swage/log.h"
+#include "swage/measure.h"
+#include "swage/network.h"
+#include "swage/onnx.h"
+#include "swage/tensor.h"

@@ -1,0 +1,65 @@
+#include "ir/graph.h"
+
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+#include "base/check.h"
+#include "ops/input.h"
+
+namespace swage {
+
+Value Graph::add_input(std::string name, TensorType type) {
+  const Value value = add(op::Input{type.dtype, std::move(type.shape)}, {}, {name});
+  inputs.push_back({std::move(name), value});
+  return value;
+}
+
+Node& Graph::add_node(Op op, std::vector<Value> inputs, std::vector<std::string> sources) {
+  auto node = std::make_unique<Node>(std::move(op), std::move(inputs), Types{}, std::move(sources));
+  Types input_types;
+  for (const Value& input : node->inputs) input_types.push_back(input.type());
+  Inference inference(std::move(input_types));
+  located([&] { return describe(*node); },
+          [&] {
+            node->types = node->op.infer(inference);
+            for (const TensorType& type : node->types) {
+              if (type.rank() <= kLargestRank) continue;
+              throw UnsupportedError(
+                  {.cause = fmt::format("a tensor has {} axes, and the limit is {}", type.rank(),
+                                        kLargestRank),
+                   .cure = "merge neighbouring axes in the model"});
+            }
+          });
+  for (Requirement requirement : inference.requirements()) {
+    if (!node->sources.empty()) requirement.node = node->sources.front();
+    require(std::move(requirement));
+  }
+  return *nodes.emplace_back(std::move(node));
+}
+
+void Graph::require(Requirement requirement) {
+  std::string key =
+      requirement.left.str() + (requirement.equal ? " == " : " >= ") + requirement.right.str();
+  requirements.try_emplace(std::move(key), std::move(requirement));
+}
+
+void Graph::remove_dead_nodes() {
+  std::unordered_set<const Node*> live;
+  for (const Port& port : inputs) live.insert(port.value.node);
+  for (const Port& port : outputs) live.insert(port.value.node);
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (!live.contains(node->get())) continue;
+    for (const Value& input : (*node)->inputs) live.insert(input.node);
+  }
+  std::erase_if(nodes, [&](const auto& node) { return !live.contains(node.get()); });
+}
+
+std::string describe(const Node& node) {
+  std::vector<std::string> parts = {std::string(node.op.name())};
+  for (const Value& input : node.inputs) parts.push_back(to_string(input.type()));
+  if (node.sources.empty()) return fmt::format("a node ({})", fmt::join(parts, ", "));
+  return fmt::format("node '{}' ({})", node.sources.front(), fmt::join(parts, ", "));
+}
+
+}  // namespace swage

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/op.h"
+#include "layer/expr.h"
+
+namespace swage {
+
+// A buffer as one layer sees it. Its address is aligned to 16 bytes.
+struct BufferUse {
+  DType dtype = DType::f32;
+  Dim size = {};          // in elements
+  bool constant = false;  // fixed once the engine is loaded
+
+  static void fields(auto& self, auto&& visit) {
+    visit("dtype", self.dtype);
+    visit("size", self.size);
+    visit("constant", self.constant);
+  }
+};
+
+// A tensor inside a buffer. Offset and strides count elements.
+struct View {
+  int buffer = 0;
+  Dim offset = {};
+  Shape shape = {};
+  std::vector<Dim> strides = {};
+
+  static void fields(auto& self, auto&& visit) {
+    visit("buffer", self.buffer);
+    visit("offset", self.offset);
+    visit("shape", self.shape);
+    visit("strides", self.strides);
+  }
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  Dim address(std::span<const Dim> coordinates) const;
+};
+
+// One launch: an optional anchor with a fused expression around it. For each point of `shape`, it
+// evaluates `body` and stores the result, converted, at element `store_index` of `store_buffer`.
+//
+// Coordinate i runs over shape[i], and coordinate shape.size() + j over window[j]. The window is
+// what `reduce` instructions range over. With `stores_window`, the body is evaluated and stored at
+// each point of the window too, as a softmax is.
+//
+// A layer names no buffer of the plan and no node, so equal layers have equal text. What it stores
+// never overlaps what it loads.
+struct Layer {
+  std::vector<BufferUse> buffers = {};
+
+  // None, or a convolution, matmul or pool of `operands`, whose result has `shape`.
+  Op anchor = {};
+  std::vector<View> operands = {};
+
+  Shape shape = {};
+  Shape window = {};
+  Expr body = {};
+  int store_buffer = 0;
+  Dim store_index = {};
+  bool stores_window = false;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("buffers", self.buffers);
+    visit("anchor", self.anchor);
+    visit("operands", self.operands);
+    visit("shape", self.shape);
+    visit("window", self.window);
+    visit("body", self.body);
+    visit("store_buffer", self.store_buffer);
+    visit("store_index", self.store_index);
+    visit("stores_window", self.stores_window);
+  }
+};
+
+std::string print_layer(const Layer& layer);
+Layer parse_layer(std::string_view text);
+
+// The coordinates of loops `first`, `first + 1`, ... over `shape`.
+std::vector<Dim> coordinates_of(const Shape& shape, int first = 0);
+
+// `index` with coordinate i replaced by coordinates[i].
+Dim at_coordinates(const Dim& index, std::span<const Dim> coordinates);
+
+// `index` as a strided view over `shape`, if it is linear in the coordinates.
+std::optional<View> as_view(int buffer, const Dim& index, const Shape& shape);
+
+// The same computation with no anchor: that becomes a reduction over a window.
+Layer expand_anchor(const Layer& layer);
+
+}  // namespace swage

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/op.h"
+#include "ops/window.h"
+
+namespace swage::op {
+
+// Correlates an input [N, C, spatial...] with weights [O, C / groups, taps...] of its type, and gives
+// [N, O, spatial...]. The padding holds zeros. A bias is a pointwise addition after it.
+struct Conv {
+  static constexpr std::string_view name = "conv";
+  Window window = {};
+  int64_t groups = 1;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("window", self.window);
+    visit("groups", self.groups);
+  }
+
+  Types infer(Inference& in) const;
+  void evaluate(const Evaluation& run) const;
+};
+
+}  // namespace swage::op

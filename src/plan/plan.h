@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/dim.h"
+#include "swage/tensor.h"
+
+namespace swage::plan {
+
+inline constexpr int kFormatVersion = 1;
+
+// Of weights in the file, and of buffers in the arena and the packed weights.
+inline constexpr int64_t kAlignment = 256;
+
+enum class Space : uint8_t {
+  input,   // the caller's tensor number `index`
+  output,  // likewise
+  weight,  // Plan::weights[index]
+  packed,  // at `offset` in the engine's memory; written by a load step
+  arena,   // at `offset` in the context's memory
+  status,  // the context's status word number `index`; not 0 after `node` met a bad index
+};
+
+struct Buffer {
+  Space space = Space::arena;
+  int index = 0;
+  int64_t offset = 0;
+  int64_t bytes = 0;  // at the largest shapes
+  std::string node = {};
+};
+
+// One launch.
+struct Step {
+  std::string name;
+  std::vector<std::string> sources;
+  std::string tactic;
+  std::string precision;
+  std::vector<int> buffers;  // numbers in Plan::buffers
+  int module = -1;           // a number in Plan::modules
+  std::string payload;       // for the device to read; it counts buffers within `buffers`
+};
+
+// Each dimension of an input is a constant or a bare symbol.
+struct Port {
+  std::string name;
+  DType dtype = DType::f32;
+  Shape shape;
+  bool channels_last = false;
+};
+
+// What runs for one profile.
+struct Program {
+  std::string graph;  // the portable half, in the text form, over Plan::weights
+  std::map<std::string, Range> symbols;
+  std::vector<Port> inputs, outputs;
+  std::vector<Requirement> requirements;
+  std::vector<Step> steps;
+  int64_t arena_bytes = 0;
+};
+
+struct Plan {
+  std::string target;  // "cpu", or an architecture such as "sm_90"
+  std::vector<Tensor> weights;
+  std::vector<std::string> modules;  // cubins
+  std::vector<Buffer> buffers;
+  int64_t packed_bytes = 0;
+  std::vector<Step> load_steps;  // run once, in order, when an engine loads
+  std::vector<Program> programs;
+};
+
+}  // namespace swage::plan
