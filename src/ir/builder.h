@@ -1,0 +1,116 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+#include "ops/fn.h"
+#include "ops/window.h"
+
+namespace swage {
+
+class Builder;
+
+// A value that knows its builder, so that arithmetic reads as a formula: `x * scale + 0.5`.
+struct Wire : Value {
+  Builder* builder = nullptr;
+};
+
+// Counts a negative axis from the end. Throws a ShapeError if there is no such axis.
+int checked_axis(int64_t axis, int rank);
+
+// Likewise, and sorts them. None may repeat.
+Axes checked_axes(const Ints& axes, int rank);
+
+// `first`, `first + 1`, ..., `last - 1`.
+Ints axis_range(int first, int last);
+
+// Composes primitives. Its axes may be negative, and what would change nothing adds no node.
+class Builder {
+ public:
+  explicit Builder(Graph& graph) : graph_(graph) {}
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+  virtual ~Builder() = default;
+
+  Graph& graph() const { return graph_; }
+
+  // The node of the user's model that the next nodes come from.
+  void set_source(std::string name) { source_ = std::move(name); }
+  const std::string& source() const { return source_; }
+
+  // Every other method adds its nodes through this one.
+  virtual Wire add(Op op, std::vector<Value> inputs);
+  Wire wire(Value value) { return {value, this}; }
+
+  // As Inference::require_equal, for what no primitive checks.
+  void require_equal(const Dim& left, const Dim& right, std::string_view what);
+
+  Wire constant(Tensor value);
+  Wire scalar(DType dtype, double value);
+  Wire scalar_like(Value like, double value) { return scalar(like.dtype(), value); }
+
+  // An i64 tensor of the given values: a constant if they all are.
+  Wire sizes(Ints shape, std::vector<Dim> values);
+
+  Wire unary(Fn fn, Value x);
+  Wire binary(Fn fn, Value a, Value b);
+  Wire select(Value condition, Value if_true, Value if_false);
+  Wire cast(Value x, DType dtype);
+
+  // f16 and bf16 become f32, so that the steps of a formula neither overflow nor round.
+  Wire widen(Value x);
+
+  Wire relu(Value x);
+  Wire clip(Value x, double low, double high);
+
+  Wire reshape(Value x, Shape shape);
+  Wire squeeze(Value x, const Ints& axes);
+  Wire unsqueeze(Value x, const Ints& axes);  // the axes are those of the result
+  Wire with_rank(Value x, int rank);          // adds leading axes of extent 1
+  Wire flatten(Value x, int axis);            // a matrix, whose rows are the axes before `axis`
+  Wire transpose(Value x, Axes perm);
+  Wire swap_axes(Value x, int64_t first, int64_t second);
+  Wire broadcast(Value x, Shape shape);
+  Wire slice(Value x, int64_t axis, const Dim& start, const Dim& count, int64_t step = 1);
+  Wire concat(std::vector<Value> parts, int64_t axis);
+
+  Wire reduce(Reduction kind, Value x, const Ints& axes, bool keep_axes);
+  Wire mean(Value x, const Ints& axes, bool keep_axes);
+
+  // As in NumPy: either may be a vector, and leading axes broadcast.
+  Wire matmul(Value a, Value b);
+
+  // Reshapes a vector [C] to [1, C, 1, ...], to go with `x`, which is [N, C, ...].
+  Wire per_channel(Value vector, Value x);
+  Wire add_channel_bias(Value x, Value bias);
+
+  // The parameters are vectors [C] of any float type.
+  Wire batch_norm(Value x, Value gamma, Value beta, Value mean, Value variance, double epsilon);
+
+  Wire average_pool(Value x, const Ints& taps, const op::Window& window, bool count_padding);
+
+  // Only so much of the window's padding counts towards the divisor.
+  Wire average_pool(Value x, const Ints& taps, const op::Window& window,
+                    const std::vector<Dim>& counted_before, const std::vector<Dim>& counted_after);
+
+ private:
+  Wire size_like(Value like, const Dim& size);
+
+  Graph& graph_;
+  std::string source_;
+};
+
+Wire operator-(Wire x);
+Wire operator+(Wire a, Value b);
+Wire operator-(Wire a, Value b);
+Wire operator*(Wire a, Value b);
+Wire operator/(Wire a, Value b);
+Wire operator+(Wire a, double b);
+Wire operator-(Wire a, double b);
+Wire operator*(Wire a, double b);
+Wire operator/(Wire a, double b);
+Wire operator-(double a, Wire b);
+Wire operator/(double a, Wire b);
+
+}  // namespace swage
