@@ -73,6 +73,7 @@ class Dim {
   Dim& operator*=(const Dim& other) { return *this = *this * other; }
 
   static Dim from_terms(std::vector<Term> terms, int64_t constant = 0);
+  static Dim from_atom(Atom atom);
 
  private:
   int64_t constant_;
@@ -88,6 +89,10 @@ Dim round_up(const Dim& a, int64_t multiple);
 Dim min(const Dim& a, const Dim& b);
 Dim max(const Dim& a, const Dim& b);
 
+// The same on plain integers.
+int64_t floor_quotient(int64_t a, int64_t b);
+int64_t floor_remainder(int64_t a, int64_t b);
+
 // Proves `dim >= 0`, also from the symbolic extents of its coordinates.
 bool is_never_negative(const Dim& dim);
 
@@ -99,6 +104,7 @@ struct Atom {
   std::string name = {};  // of a symbol
   int loop = 0;           // of a coordinate, whose extent is `left`
   Dim left = {}, right = {};
+  Dim quotient = {};  // of a remainder
   Range range = {};
   std::string text = {};  // identifies the atom
 };
