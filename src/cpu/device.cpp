@@ -1,0 +1,64 @@
+#include "runtime/device.h"
+
+#include <chrono>
+#include <cstring>
+
+#include "cpu/kernel.h"
+#include "cpu/sequence.h"
+#include "swage/error.h"
+
+namespace swage::cpu {
+namespace {
+
+// All work is done when its call returns, so streams mean nothing.
+class Device final : public runtime::Device {
+ public:
+  std::string name() const override { return "cpu"; }
+  std::string target() const override { return "cpu"; }
+  std::string model() const override { return "cpu with " + describe_onednn(); }
+  bool is_host() const override { return true; }
+
+  runtime::Memory allocate(size_t bytes) override { return allocate_host(bytes); }
+  runtime::Memory allocate_pinned(size_t bytes) override { return allocate_host(bytes); }
+  runtime::OwnedStream create_stream() override { return nullptr; }
+  void synchronize(Stream) override {}
+
+  void copy(void* to, const void* from, size_t bytes, Stream) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+
+  std::shared_ptr<const runtime::Module> load_module(std::string_view) override {
+    throw InputError(
+        {.cause = "the plan is for the CPU, but holds GPU code", .cure = "build the plan again"});
+  }
+
+  std::shared_ptr<const runtime::Kernel> load_kernel(const plan::Step& step,
+                                                     std::shared_ptr<const runtime::Module>,
+                                                     std::span<void* const> constants) override {
+    return std::make_shared<Kernel>(step, constants);
+  }
+
+  std::unique_ptr<runtime::Sequence> sequence(
+      std::vector<std::shared_ptr<const runtime::Kernel>> kernels,
+      const ContextOptions& options) override {
+    return make_sequence(kernels, options.threads);
+  }
+
+  std::vector<double> time(const std::function<void()>& work, int runs, Stream) override {
+    using Clock = std::chrono::steady_clock;
+    std::vector<double> milliseconds(runs);
+    for (double& taken : milliseconds) {
+      const Clock::time_point start = Clock::now();
+      work();
+      taken = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+    }
+    return milliseconds;
+  }
+};
+
+}  // namespace
+}  // namespace swage::cpu
+
+extern "C" void swage_open_cpu_device(std::shared_ptr<swage::runtime::Device>& device) {
+  device = std::make_shared<swage::cpu::Device>();
+}
