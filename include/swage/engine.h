@@ -34,10 +34,11 @@ struct EngineInfo {
   std::vector<TensorInfo> inputs, outputs;
   std::vector<LayerInfo> layers;
   int64_t arena_bytes = 0;
-  int64_t weight_bytes = 0;
+  int64_t weight_bytes = 0;  // on the device, once loaded
 };
 
 // The caller's memory for one input or output: on the engine's device, aligned to 16 bytes.
+// An output overlaps no other binding. An empty tensor's address may be null.
 struct Binding {
   std::string name;
   void* data = nullptr;
@@ -70,6 +71,10 @@ class Context {
 
   // Starts a run on the caller's stream. It allocates no tensors and does not wait.
   void enqueue(const std::vector<Binding>& bindings, Stream stream = nullptr);
+
+  // Waits for the stream of the latest `enqueue`. Throws an InputError that names the node if a
+  // kernel has met an index out of range since the last check.
+  void check();
 
   // The shape of an output in the latest `run` or `enqueue`.
   std::vector<int64_t> output_shape(const std::string& name) const;

@@ -26,6 +26,7 @@ struct BenchResult {
   double throughput = 0;  // runs per second
 
   // The host's median time in one `enqueue`: with the same buffers, and with others on each call.
+  // Both are 0 on the CPU, where an `enqueue` is the whole run.
   double enqueue_us = 0;
   double rotating_enqueue_us = 0;
 };

@@ -1,0 +1,181 @@
+#include "cuda/driver/cuda_device.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "cuda/driver/kernel.h"
+#include "cuda/driver/resources.h"
+#include "cuda/driver/sequence.h"
+#include "swage/error.h"
+
+namespace swage::cuda {
+namespace {
+
+using runtime::Memory;
+
+// With unified addressing, an address on the device is an ordinary pointer.
+CUdeviceptr to_device(const void* address) { return std::bit_cast<CUdeviceptr>(address); }
+
+int count_gpus() {
+  int count = 0;
+  check(driver().DeviceGetCount(&count), "counting the GPUs");
+  return count;
+}
+
+class CudaDevice final : public runtime::Device {
+ public:
+  CudaDevice(CUdevice gpu, CUcontext context) : gpu_(gpu), context_(context) {}
+
+  std::string name() const override { return fmt::format("cuda:{} ({})", gpu_, product()); }
+
+  std::string target() const override {
+    return fmt::format("sm_{}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                       attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  }
+
+  std::string model() const override {
+    return fmt::format("{}, {} SMs", product(),
+                       attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+  }
+
+  bool is_host() const override { return false; }
+
+  Memory allocate(size_t bytes) override {
+    const ContextScope scope(context_);
+    CUdeviceptr address = 0;
+    check(api_.MemAlloc(&address, std::max<size_t>(bytes, 1)),
+          fmt::format("allocating {} bytes on the GPU", bytes));
+    return own(std::bit_cast<void*>(address), context_,
+               [](void* memory) { driver().MemFree(to_device(memory)); });
+  }
+
+  Memory allocate_pinned(size_t bytes) override {
+    const ContextScope scope(context_);
+    void* address = nullptr;
+    check(api_.MemHostAlloc(&address, std::max<size_t>(bytes, 1), CU_MEMHOSTALLOC_DEVICEMAP),
+          fmt::format("allocating {} bytes of pinned memory", bytes));
+    return own(address, context_, api_.MemFreeHost);
+  }
+
+  runtime::OwnedStream create_stream() override { return make_stream(context_); }
+
+  void copy(void* to, const void* from, size_t bytes, Stream stream) override {
+    if (bytes == 0) return;
+    const ContextScope scope(context_);
+    check(api_.MemcpyAsync(to_device(to), to_device(from), bytes, static_cast<CUstream>(stream)),
+          "copying memory");
+  }
+
+  void synchronize(Stream stream) override {
+    const ContextScope scope(context_);
+    check(api_.StreamSynchronize(static_cast<CUstream>(stream)), "waiting for the GPU");
+  }
+
+  std::shared_ptr<const runtime::Module> load_module(std::string_view binary) override {
+    return std::make_shared<CudaModule>(context_, binary);
+  }
+
+  std::shared_ptr<const runtime::Kernel> load_kernel(
+      const plan::Step& step, std::shared_ptr<const runtime::Module> module,
+      std::span<void* const> /*constants*/) override {
+    auto code = std::dynamic_pointer_cast<const CudaModule>(std::move(module));
+    if (!code) {
+      throw UnsupportedError({.cause = fmt::format("the tactic '{}' has no GPU code", step.tactic),
+                              .cure = "rebuild the plan with this version of Swage"});
+    }
+    return std::make_shared<CudaKernel>(step, std::move(code));
+  }
+
+  std::unique_ptr<runtime::Sequence> sequence(
+      std::vector<std::shared_ptr<const runtime::Kernel>> kernels,
+      const ContextOptions& options) override {
+    return make_sequence(context_, std::move(kernels), options.graphs);
+  }
+
+  // Nothing waits between runs, so the GPU stays busy while the host enqueues the next.
+  std::vector<double> time(const std::function<void()>& work, int runs, Stream stream) override {
+    const ContextScope scope(context_);
+    std::vector<std::array<Event, 2>> spans(runs);
+    for (auto& span : spans) span = {make_event(), make_event()};
+    for (const auto& [start, stop] : spans) {
+      check(api_.EventRecord(start.get(), static_cast<CUstream>(stream)), "recording an event");
+      work();
+      check(api_.EventRecord(stop.get(), static_cast<CUstream>(stream)), "recording an event");
+    }
+    synchronize(stream);
+    std::vector<double> times;
+    for (const auto& [start, stop] : spans) {
+      float milliseconds = 0;
+      check(api_.EventElapsedTime(&milliseconds, start.get(), stop.get()), "reading an event");
+      times.push_back(milliseconds);
+    }
+    return times;
+  }
+
+ private:
+  using Event = std::shared_ptr<CUevent_st>;
+
+  Event make_event() const {
+    CUevent event = nullptr;
+    check(api_.EventCreate(&event, CU_EVENT_DEFAULT), "creating an event");
+    return own(event, context_, api_.EventDestroy);
+  }
+
+  int attribute(CUdevice_attribute which) const {
+    int value = 0;
+    check(api_.DeviceGetAttribute(&value, which, gpu_), "querying the GPU");
+    return value;
+  }
+
+  std::string product() const {
+    std::array<char, 256> text = {};
+    check(api_.DeviceGetName(text.data(), text.size() - 1, gpu_), "querying the GPU's name");
+    return text.data();
+  }
+
+  const Driver& api_ = driver();
+  CUdevice gpu_;
+  CUcontext context_;
+};
+
+CUdevice find_gpu(int number) {
+  if (const int count = count_gpus(); number >= count) {
+    throw DeviceError(
+        {.cause = fmt::format("there is no GPU number {}: the driver sees {}", number, count),
+         .cure = "GPUs count from 0; check nvidia-smi and CUDA_VISIBLE_DEVICES"});
+  }
+  CUdevice gpu = 0;
+  check(driver().DeviceGet(&gpu, number), "finding the GPU");
+  return gpu;
+}
+
+}  // namespace
+
+std::shared_ptr<runtime::Device> open_gpu(std::optional<int> number) {
+  const Driver& api = driver();
+  const CUdevice wanted = find_gpu(number.value_or(0));
+  CUcontext context = nullptr;
+  check(api.CtxGetCurrent(&context), "querying the current context");
+  if (context != nullptr) {
+    CUdevice current = 0;
+    check(api.CtxGetDevice(&current), "querying the current GPU");
+    if (!number || current == wanted) return std::make_shared<CudaDevice>(current, context);
+  }
+  // It is never released, as with the CUDA runtime: making it again would be slow.
+  check(api.DevicePrimaryCtxRetain(&context, wanted), "opening the GPU");
+  return std::make_shared<CudaDevice>(wanted, context);
+}
+
+std::optional<std::string> why_no_gpu() {
+  try {
+    if (count_gpus() > 0) return std::nullopt;
+    return "the NVIDIA driver sees no GPU";
+  } catch (const DeviceError& error) {
+    return error.problem().cause;
+  }
+}
+
+}  // namespace swage::cuda

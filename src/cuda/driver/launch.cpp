@@ -1,0 +1,91 @@
+#include "cuda/driver/launch.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/check.h"
+
+namespace swage::cuda {
+
+static_assert(alignof(CUtensorMap) % 64 == 0, "the driver needs tensor maps aligned to 64 bytes");
+
+Launch::Launch(const CudaKernel& kernel, const Sizes& sizes, int64_t blocks, bool follows)
+    : kernel_(&kernel),
+      blocks_(static_cast<unsigned>(blocks)),
+      early_(follows && kernel.record.dependent),
+      maps_(kernel.record.maps.size()),
+      pointers_(kernel.buffers.size()),
+      sizes_(evaluate(kernel.record.sizes, sizes)) {
+  if (blocks < 0 || blocks > kLargestExtent) {
+    throw UnsupportedError({.where = kernel.where,
+                            .cause = fmt::format("a GPU cannot launch {} blocks", blocks),
+                            .cure = "use smaller inputs"});
+  }
+  for (const TensorMapRecord& map : kernel.record.maps) layouts_.emplace_back(map, sizes);
+  parameters_.reserve(maps_.size() + pointers_.size() + sizes_.size());
+  for (CUtensorMap& map : maps_) parameters_.push_back(&map);
+  for (void*& pointer : pointers_) parameters_.push_back(static_cast<void*>(&pointer));
+  for (int64_t& size : sizes_) parameters_.push_back(&size);
+}
+
+bool Launch::bind(std::span<void* const> addresses) {
+  for (size_t i = 0; i < maps_.size(); ++i) {
+    const int buffer = kernel_->record.maps[i].buffer;
+    void* address = addresses[kernel_->buffers[buffer]];
+    if (address == pointers_[buffer]) continue;
+    located([&] { return kernel_->where; }, [&] { layouts_[i].encode(address, maps_[i]); });
+  }
+  bool moved = false;
+  for (size_t i = 0; i < pointers_.size(); ++i) {
+    void* address = addresses[kernel_->buffers[i]];
+    moved = moved || address != pointers_[i];
+    pointers_[i] = address;
+  }
+  return moved;
+}
+
+void Launch::start(CUstream stream) {
+  const LaunchRecord& record = kernel_->record;
+  std::array<CUlaunchAttribute, 2> attributes = {};
+  CUlaunchConfig config = {};
+  config.gridDimX = blocks_;
+  config.blockDimX = record.threads;
+  config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+  config.sharedMemBytes = record.shared_bytes;
+  config.hStream = stream;
+  config.attrs = attributes.data();
+  if (early_) {
+    CUlaunchAttribute& attribute = attributes[config.numAttrs++];
+    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+  }
+  if (record.cluster > 1) {
+    CUlaunchAttribute& attribute = attributes[config.numAttrs++];
+    attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attribute.value.clusterDim = {static_cast<unsigned>(record.cluster), 1, 1};
+  }
+  check_launch(driver().LaunchKernelEx(&config, kernel_->function, parameters_.data(), nullptr));
+}
+
+void Launch::patch(CUgraphExec graph, CUgraphNode node) {
+  CUDA_KERNEL_NODE_PARAMS_v2 call = {};
+  call.func = kernel_->function;
+  call.gridDimX = blocks_;
+  call.blockDimX = kernel_->record.threads;
+  call.gridDimY = call.gridDimZ = call.blockDimY = call.blockDimZ = 1;
+  call.sharedMemBytes = kernel_->record.shared_bytes;
+  call.kernelParams = parameters_.data();
+  check_launch(driver().GraphExecKernelNodeSetParams(graph, node, &call));
+}
+
+void Launch::check_launch(CUresult result) const {
+  if (result == CUDA_SUCCESS) return;
+  const LaunchRecord& record = kernel_->record;
+  const std::string action =
+      fmt::format("launching {} blocks of {} threads, in clusters of {}, with {} shared bytes",
+                  blocks_, record.threads, record.cluster, record.shared_bytes);
+  located([&] { return kernel_->where; }, [&] { throw_driver_error(result, action); });
+}
+
+}  // namespace swage::cuda

@@ -1,0 +1,116 @@
+#include "cuda/driver/sequence.h"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+
+#include "cuda/driver/graph.h"
+#include "cuda/driver/launch.h"
+#include "cuda/driver/resources.h"
+
+namespace swage::cuda {
+namespace {
+
+using Kernels = std::vector<std::shared_ptr<const runtime::Kernel>>;
+
+constexpr size_t kMostCachedShapes = 64;
+
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = {};
+  check(driver().StreamIsCapturing(stream, &status), "querying the stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// The launches for one set of sizes.
+class Schedule {
+ public:
+  Schedule(const Kernels& kernels, const Sizes& sizes) : sizes_(sizes) {
+    for (const auto& kernel : kernels) {
+      const auto& ours = dynamic_cast<const CudaKernel&>(*kernel);
+      const int64_t blocks = ours.record.blocks.evaluate(sizes);
+      if (blocks != 0) launches_.emplace_back(ours, sizes, blocks, !launches_.empty());
+    }
+    stale_.reserve(launches_.size());
+  }
+
+  const Sizes& sizes() const { return sizes_; }
+
+  void bind(std::span<void* const> addresses) {
+    if (std::ranges::equal(addresses, addresses_)) return;
+    for (size_t i = 0; i < launches_.size(); ++i) {
+      const bool moved = launches_[i].bind(addresses);
+      if (moved && graph_ && std::ranges::find(stale_, i) == stale_.end()) stale_.push_back(i);
+    }
+    addresses_.assign(addresses.begin(), addresses.end());
+  }
+
+  void launch_each(CUstream stream) {
+    for (Launch& launch : launches_) launch.start(stream);
+  }
+
+  void replay(CUcontext context, CUstream stream) {
+    if (launches_.empty()) return;
+    if (!graph_) graph_.emplace(context, launches_);
+    for (const size_t position : stale_) graph_->patch(position, launches_[position]);
+    stale_.clear();
+    graph_->start(stream);
+  }
+
+ private:
+  Sizes sizes_;
+  std::vector<Launch> launches_;
+  std::vector<void*> addresses_;
+  std::optional<LaunchGraph> graph_;
+  std::vector<size_t> stale_;  // launches whose buffers are no longer those in the graph
+};
+
+class CudaSequence final : public runtime::Sequence {
+ public:
+  CudaSequence(CUcontext context, Kernels kernels, bool graphs)
+      : context_(context), kernels_(std::move(kernels)), graphs_(graphs) {}
+
+  void run(const runtime::Frame& frame, Stream handle) override {
+    const ContextScope scope(context_);
+    auto* stream = static_cast<CUstream>(handle);
+    const bool seen = move_to_front(frame.sizes);
+    Schedule& schedule = schedules_.front();
+    try {
+      schedule.bind(frame.addresses);
+      if (seen && graphs_ && !is_capturing(stream)) {
+        schedule.replay(context_, stream);
+      } else {
+        schedule.launch_each(stream);
+      }
+    } catch (...) {
+      // It may be bound or patched halfway.
+      schedules_.pop_front();
+      throw;
+    }
+  }
+
+ private:
+  // Returns whether the sizes already had a schedule.
+  bool move_to_front(const Sizes& sizes) {
+    const auto found = std::ranges::find(schedules_, sizes, &Schedule::sizes);
+    if (found != schedules_.end()) {
+      schedules_.splice(schedules_.begin(), schedules_, found);
+      return true;
+    }
+    schedules_.emplace_front(kernels_, sizes);
+    if (schedules_.size() > kMostCachedShapes) schedules_.pop_back();
+    return false;
+  }
+
+  CUcontext context_;
+  Kernels kernels_;
+  bool graphs_;
+  std::list<Schedule> schedules_;  // the most recently used first
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Sequence> make_sequence(CUcontext context, Kernels kernels, bool graphs) {
+  return std::make_unique<CudaSequence>(context, std::move(kernels), graphs);
+}
+
+}  // namespace swage::cuda

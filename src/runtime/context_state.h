@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/arguments.h"
+#include "runtime/engine_state.h"
+#include "runtime/executor.h"
+#include "runtime/shapes.h"
+#include "runtime/staging.h"
+#include "runtime/status_words.h"
+
+namespace swage::runtime {
+
+// Implements Context.
+class ContextState {
+ public:
+  ContextState(std::shared_ptr<EngineState> engine, const ContextOptions& options);
+
+  TensorMap run(const TensorMap& inputs);
+  void enqueue(const std::vector<Binding>& bindings, Stream stream);
+  void check();
+  Extents output_shape(const std::string& name) const;
+
+ private:
+  const RunShapes& resolve(std::span<const Extents* const> inputs);
+  TensorMap run_in_place(std::span<const Tensor* const> inputs, const RunShapes& run);
+  TensorMap run_staged(std::span<const Tensor* const> inputs, const RunShapes& run);
+
+  std::shared_ptr<EngineState> engine_;
+  Device& device_;
+  Memory arena_;
+  StatusWords status_;
+  BindingTable bindings_;
+  std::vector<Executor> executors_;  // one for each program
+  std::optional<RunShapes> latest_;
+  Stream latest_stream_ = nullptr;
+
+  // Only `run` needs these, and makes them on its first call.
+  OwnedStream stream_;
+  std::unique_ptr<Staging> staging_;
+};
+
+}  // namespace swage::runtime

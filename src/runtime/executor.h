@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/engine_state.h"
+#include "runtime/status_words.h"
+
+namespace swage::runtime {
+
+// Runs the steps of one program for one context.
+class Executor {
+ public:
+  Executor(EngineState& engine, size_t program, void* arena, const StatusWords& status,
+           const ContextOptions& options);
+
+  // `tensors` holds the addresses of the inputs, then of the outputs.
+  void run(const Sizes& sizes, std::span<void* const> tensors, Stream stream);
+
+ private:
+  // A buffer of the plan that is the caller's memory.
+  struct External {
+    size_t buffer;
+    size_t tensor;
+  };
+
+  std::vector<void*> addresses_;
+  std::vector<External> externals_;
+  std::unique_ptr<Sequence> sequence_;
+};
+
+}  // namespace swage::runtime

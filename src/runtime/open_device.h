@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtime/device.h"
+
+namespace swage::runtime {
+
+// As open_device, but "auto" takes the kind of device that runs `target`. Throws an InputError if
+// the device has another target.
+std::shared_ptr<Device> open_device_for(const std::string& target, const std::string& name);
+
+}  // namespace swage::runtime
