@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "onnx/model.h"
+
+namespace swage::onnx {
+
+// Decodes a ModelProto and maps its external data from `folder`. Errors name `place`.
+Model decode_model(SharedBytes file, std::string place, const std::filesystem::path& folder);
+
+}  // namespace swage::onnx

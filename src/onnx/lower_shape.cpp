@@ -1,0 +1,114 @@
+// Operators that give the same elements another shape or order.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "onnx/operators.h"
+#include "swage/error.h"
+
+namespace swage::onnx {
+namespace {
+
+Value reshape(Call& call) {
+  const Wire x = call.input(0);
+  const Shape asked = call.sizes_parameter("shape", 1);
+  const auto fail = [&](std::string_view why) {
+    throw ShapeError({.cause = fmt::format("{} cannot take the shape {}: {}", to_string(x.type()),
+                                           to_string(asked), why),
+                      .cure = "check the input shapes against those that the model was made for"});
+  };
+  Shape shape = asked;
+  std::optional<int> inferred;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis].max() < -1) fail("an extent is negative");
+    if (shape[axis] == -1) {
+      if (inferred) fail("only one extent may be -1");
+      inferred = axis;
+      shape[axis] = 1;
+    } else if (shape[axis] == 0 && !call.flag("allowzero")) {
+      if (axis >= x.rank()) fail("a 0 copies an extent that the input lacks");
+      shape[axis] = x.shape()[axis];
+    }
+  }
+  if (inferred) {
+    const Dim others = product(shape);
+    if (others == 0) fail("beside an extent of 0, the -1 could be anything");
+    shape[*inferred] = floor_div(product(x.shape()), others);
+  }
+  return call.builder().reshape(x, std::move(shape));
+}
+
+Value flatten(Call& call) {
+  const Wire x = call.input(0);
+  const int64_t axis = call.integer("axis", 1);
+  return call.builder().flatten(x, axis == x.rank() ? x.rank() : checked_axis(axis, x.rank()));
+}
+
+Ints unit_axes(Value x) {
+  Ints axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Dim& extent = x.shape()[axis];
+    if (extent == 1) {
+      axes.push_back(axis);
+    } else if (extent.min() <= 1 && extent.max() >= 1) {
+      throw UnsupportedError(
+          {.cause = fmt::format("it names no axes, so the rank of its result depends on whether {} "
+                                "is 1 in {}",
+                                extent.str(), to_string(x.type())),
+           .cure = "name the axes in the model, or build for a range that excludes 1"});
+    }
+  }
+  return axes;
+}
+
+Value squeeze(Call& call) {
+  const Wire x = call.input(0);
+  const Ints axes = call.has_parameter("axes", 1) ? call.integers_parameter("axes", 1) : Ints{};
+  return call.builder().squeeze(x, axes.empty() ? unit_axes(x) : axes);
+}
+
+Value unsqueeze(Call& call) {
+  return call.builder().unsqueeze(call.input(0), call.integers_parameter("axes", 1));
+}
+
+Value transpose(Call& call) {
+  const Wire x = call.input(0);
+  Ints listed = axis_range(0, x.rank());
+  std::ranges::reverse(listed);
+  if (call.has("perm")) listed = call.integers("perm");
+  Axes perm;
+  for (const int64_t axis : listed) perm.push_back(checked_axis(axis, x.rank()));
+  return call.builder().transpose(x, std::move(perm));
+}
+
+// Both sides broadcast: an extent of 1 in the shape keeps the input's.
+Value expand(Call& call) {
+  Builder& b = call.builder();
+  Shape shape = call.sizes_input(1, "shape");
+  const Wire x = b.with_rank(call.input(0), static_cast<int>(shape.size()));
+  shape.insert(shape.begin(), x.rank() - shape.size(), 1);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = x.shape()[axis];
+  }
+  return b.broadcast(x, std::move(shape));
+}
+
+constexpr std::string_view kKnownAxes = "The axes are known at build time.";
+constexpr std::string_view kKnownShape = "The shape is known at build time.";
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"Expand", 8, expand, kKnownShape},
+    {"Flatten", 1, flatten},
+    {"Reshape", 1, reshape, kKnownShape},
+    {"Squeeze", 1, squeeze, kKnownAxes},
+    {"Transpose", 1, transpose},
+    {"Unsqueeze", 1, unsqueeze, kKnownAxes},
+});
+
+}  // namespace
+
+std::span<const Operator> shape_operators() { return kOperators; }
+
+}  // namespace swage::onnx

@@ -1,0 +1,26 @@
+#include "onnx/operators.h"
+
+#include <map>
+
+namespace swage::onnx {
+namespace {
+
+std::map<std::string_view, const Operator*> index_by_name() {
+  std::map<std::string_view, const Operator*> index;
+  for (const std::span<const Operator> family :
+       {constant_operators(), index_operators(), linear_operators(), norm_operators(),
+        pointwise_operators(), reduce_operators(), shape_operators(), window_operators()}) {
+    for (const Operator& entry : family) index.emplace(entry.name, &entry);
+  }
+  return index;
+}
+
+}  // namespace
+
+const Operator* find_operator(std::string_view name) {
+  static const auto kIndex = index_by_name();
+  const auto found = kIndex.find(name);
+  return found == kIndex.end() ? nullptr : found->second;
+}
+
+}  // namespace swage::onnx

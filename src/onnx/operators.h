@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "onnx/call.h"
+
+namespace swage::onnx {
+
+inline constexpr int64_t kNewestOpset = 29;
+
+// An operator of the standard domain.
+struct Operator {
+  std::string_view name;
+
+  // The oldest opset whose meaning `lower` has. It has that of all later ones too.
+  int64_t first_opset = 1;
+
+  Value (*lower)(Call&) = nullptr;
+
+  // Its limits, for users.
+  std::string_view note = {};
+
+  // Why a node cannot be lowered, if its attributes already tell; otherwise empty.
+  std::string (*refusal)(const NodeView&) = nullptr;
+};
+
+// Null if there is none.
+const Operator* find_operator(std::string_view name);
+
+// Each family is defined in lower_FAMILY.cpp.
+std::span<const Operator> constant_operators();
+std::span<const Operator> index_operators();
+std::span<const Operator> linear_operators();
+std::span<const Operator> norm_operators();
+std::span<const Operator> pointwise_operators();
+std::span<const Operator> reduce_operators();
+std::span<const Operator> shape_operators();
+std::span<const Operator> window_operators();
+
+}  // namespace swage::onnx

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "onnx/model.h"
+#include "swage/onnx.h"
+
+namespace swage::onnx {
+
+// Lists what a model holds and all in it that cannot be imported, without lowering anything.
+OnnxInfo survey(const Model& model);
+
+// Throws an UnsupportedError that sums up `nodes`, unless there are none.
+void expect_supported(const Model& model, const std::vector<UnsupportedNode>& nodes);
+
+}  // namespace swage::onnx
