@@ -19,3 +19,13 @@ endforeach()
 
 # Optimising GoogleTest's templates would double the time of a clean build.
 target_compile_options(swage_test_support INTERFACE -O0)
+
+# test_driver runs on a stand-in for NVIDIA's driver, kept where no other program looks.
+add_library(fake_driver SHARED driver/fake_driver.cpp)
+target_include_directories(fake_driver PRIVATE .)
+target_compile_options(fake_driver PRIVATE -O0)
+target_link_libraries(fake_driver PRIVATE swage_internal swage_cuda_headers)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_driver)
+target_link_libraries(test_driver PRIVATE fake_driver)
+set_property(TARGET test_driver APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../tests/fake_driver")

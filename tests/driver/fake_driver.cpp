@@ -1,0 +1,281 @@
+#include "driver/fake_driver.h"
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "cuda/driver/driver.h"
+
+using swage::testing::fake_gpu;
+using swage::testing::FakeLaunch;
+
+struct CUctx_st {};
+struct CUevent_st {};
+struct CUfunc_st {
+  std::string name;
+  int shared_limit = 48 * 1024;
+};
+struct CUmod_st {
+  std::map<std::string, CUfunc_st> functions;
+};
+struct CUgraphNode_st {
+  size_t position;
+  FakeLaunch launch;
+};
+struct CUgraph_st {
+  std::deque<CUgraphNode_st> nodes;
+};
+struct CUgraphExec_st : CUgraph_st {};
+struct CUstream_st {
+  CUgraph capture = nullptr;
+  CUgraphNode last = nullptr;
+};
+
+namespace swage::testing {
+namespace {
+
+constexpr CUresult kOk = CUDA_SUCCESS;
+
+CUctx_st primary;
+std::map<void*, int64_t> allocations;
+
+template <class T, class Value>
+CUresult give(T* out, Value value) {
+  *out = value;
+  return kOk;
+}
+
+template <class T>
+CUresult create(T** out) {
+  ++fake_gpu().live_objects;
+  return give(out, new T);
+}
+
+template <class T>
+CUresult destroy(T* object) {
+  --fake_gpu().live_objects;
+  delete object;
+  return kOk;
+}
+
+CUresult allocate(void** out, size_t bytes) {
+  *out = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+  fake_gpu().live_bytes += allocations[*out] = static_cast<int64_t>(bytes);
+  return kOk;
+}
+
+CUresult release(void* memory) {
+  fake_gpu().live_bytes -= allocations.at(memory);
+  std::free(memory);
+  return kOk;
+}
+
+CUresult encode(CUtensorMap* map, void* address) {
+  if (reinterpret_cast<uintptr_t>(map) % 64 != 0) return CUDA_ERROR_INVALID_VALUE;
+  *map = {{std::bit_cast<uint64_t>(address), ~uint64_t{0}}};
+  return kOk;
+}
+
+void read_parameters(FakeLaunch& launch, void** parameters) {
+  const std::string counts = launch.function.substr(launch.function.size() - 3);
+  launch.mapped.resize(counts[0] - '0');
+  launch.mended.resize(counts[0] - '0');
+  launch.pointers.resize(counts[1] - '0');
+  launch.sizes.resize(counts[2] - '0');
+  for (size_t i = 0; i < launch.mapped.size(); ++i) {
+    const auto& map = *static_cast<CUtensorMap*>(*parameters++);
+    launch.mapped[i] = std::bit_cast<void*>(map.opaque[0]);
+    launch.mended[i] = map.opaque[1] == ~(uint64_t{1} << 21);
+  }
+  for (void*& pointer : launch.pointers) pointer = *static_cast<void**>(*parameters++);
+  for (int64_t& size : launch.sizes) size = *static_cast<int64_t*>(*parameters++);
+}
+
+CUresult launch_kernel(const CUlaunchConfig* config, CUfunction function, void** parameters,
+                       void** /*extra*/) {
+  if (std::cmp_greater(config->sharedMemBytes, function->shared_limit)) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  FakeLaunch launch;
+  launch.function = function->name;
+  launch.blocks = config->gridDimX;
+  for (unsigned i = 0; i < config->numAttrs; ++i) {
+    const CUlaunchAttribute& attribute = config->attrs[i];
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+      launch.cluster = attribute.value.clusterDim.x;
+    } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+      launch.early = attribute.value.programmaticStreamSerializationAllowed != 0;
+    }
+  }
+  read_parameters(launch, parameters);
+  CUstream stream = config->hStream;
+  if (stream == nullptr || stream->capture == nullptr) {
+    fake_gpu().launches.push_back(launch);
+    return kOk;
+  }
+  launch.replayed = true;
+  stream->capture->nodes.push_back({stream->capture->nodes.size(), launch});
+  return give(&stream->last, &stream->capture->nodes.back());
+}
+
+void add_device_functions(cuda::Driver& api) {
+  api.Init = [](unsigned) { return kOk; };
+  api.DriverGetVersion = [](int* out) { return give(out, 13000); };
+  api.GetErrorName = [](CUresult, const char** out) { return give(out, "CUDA_ERROR_FAKE"); };
+  api.GetErrorString = [](CUresult, const char** out) { return give(out, "a staged fault"); };
+  api.DeviceGetCount = [](int* out) { return give(out, 1); };
+  api.DeviceGet = [](CUdevice* out, int number) { return give(out, number); };
+  api.DeviceGetName = [](char* out, int, CUdevice) { return give(out, 'F'); };
+  api.DeviceGetAttribute = [](int* out, CUdevice_attribute which, CUdevice) {
+    return give(out, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 9);
+  };
+  api.DevicePrimaryCtxRetain = [](CUcontext* out, CUdevice) { return give(out, &primary); };
+  api.CtxGetCurrent = [](CUcontext* out) {
+    return give(out, fake_gpu().context_depth > 0 ? &primary : nullptr);
+  };
+  api.CtxPushCurrent = [](CUcontext) {
+    ++fake_gpu().context_depth;
+    return kOk;
+  };
+  api.CtxPopCurrent = [](CUcontext* out) {
+    --fake_gpu().context_depth;
+    return give(out, &primary);
+  };
+}
+
+void add_resource_functions(cuda::Driver& api) {
+  api.CtxGetDevice = [](CUdevice* out) { return give(out, 0); };
+  api.MemAlloc = [](CUdeviceptr* out, size_t bytes) {
+    void* memory = nullptr;
+    allocate(&memory, bytes);
+    return give(out, std::bit_cast<CUdeviceptr>(memory));
+  };
+  api.MemFree = [](CUdeviceptr memory) { return release(std::bit_cast<void*>(memory)); };
+  api.MemHostAlloc = [](void** out, size_t bytes, unsigned) { return allocate(out, bytes); };
+  api.MemFreeHost = release;
+  api.MemcpyAsync = [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+    std::memcpy(std::bit_cast<void*>(to), std::bit_cast<void*>(from), bytes);
+    return kOk;
+  };
+  api.StreamCreate = [](CUstream* out, unsigned) { return create(out); };
+  api.StreamDestroy = destroy;
+  api.StreamSynchronize = [](CUstream) { return kOk; };
+  api.EventCreate = [](CUevent* out, unsigned) { return create(out); };
+  api.EventDestroy = destroy;
+  api.EventRecord = [](CUevent, CUstream) { return kOk; };
+  api.EventElapsedTime = [](float* out, CUevent, CUevent) { return give(out, 0.25F); };
+}
+
+void add_kernel_functions(cuda::Driver& api) {
+  api.ModuleLoadData = [](CUmodule* out, const void*) { return create(out); };
+  api.ModuleUnload = destroy;
+  api.ModuleGetFunction = [](CUfunction* out, CUmodule module, const char* name) {
+    return give(out, &module->functions.try_emplace(name, CUfunc_st{name}).first->second);
+  };
+  api.FuncGetAttribute = [](int* out, CUfunction_attribute, CUfunction function) {
+    return give(out, function->shared_limit);
+  };
+  api.FuncSetAttribute = [](CUfunction function, CUfunction_attribute, int bytes) {
+    return give(&function->shared_limit, bytes);
+  };
+  api.TensorMapEncodeTiled = [](CUtensorMap* map, auto, auto, void* address, auto, auto, auto, auto,
+                                auto, auto, auto, auto) { return encode(map, address); };
+  api.TensorMapEncodeIm2col = [](CUtensorMap* map, auto, auto, void* address, auto, auto, auto,
+                                 auto, auto, auto, auto, auto, auto, auto,
+                                 auto) { return encode(map, address); };
+  api.LaunchKernelEx = launch_kernel;
+}
+
+void add_graph_functions(cuda::Driver& api) {
+  api.StreamIsCapturing = [](CUstream stream, CUstreamCaptureStatus* out) {
+    return give(out, stream == capturing_stream() ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                  : CU_STREAM_CAPTURE_STATUS_NONE);
+  };
+  api.StreamBeginCapture = [](CUstream stream, auto) { return create(&stream->capture); };
+  api.StreamEndCapture = [](CUstream stream, CUgraph* out) { return give(out, stream->capture); };
+  api.StreamGetCaptureInfo = [](CUstream stream, CUstreamCaptureStatus* status, auto, auto,
+                                const CUgraphNode** nodes, auto, size_t* count) {
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *count = 1;
+    return give(nodes, &stream->last);
+  };
+  api.GraphInstantiateWithFlags = [](CUgraphExec* out, CUgraph graph, auto) {
+    ++fake_gpu().graphs_made;
+    create(out);
+    return give(&(*out)->nodes, graph->nodes);
+  };
+  api.GraphExecKernelNodeSetParams = [](CUgraphExec graph, CUgraphNode node, const auto* call) {
+    ++fake_gpu().patches;
+    FakeLaunch& launch = graph->nodes[node->position].launch;
+    read_parameters(launch, call->kernelParams);
+    return give(&launch.blocks, call->gridDimX);
+  };
+  api.GraphLaunch = [](CUgraphExec graph, CUstream) {
+    if (!fake_gpu().records_replays) return kOk;
+    for (const CUgraphNode_st& node : graph->nodes) fake_gpu().launches.push_back(node.launch);
+    return kOk;
+  };
+  api.GraphDestroy = destroy;
+  api.GraphExecDestroy = destroy;
+}
+
+const cuda::Driver& functions() {
+  static const cuda::Driver kFunctions = [] {
+    cuda::Driver api;
+    add_device_functions(api);
+    add_resource_functions(api);
+    add_kernel_functions(api);
+    add_graph_functions(api);
+    return api;
+  }();
+  return kFunctions;
+}
+
+// What would keep the real function from running.
+CUresult obstacle(std::string_view name) {
+  const bool needs_context = !name.starts_with("cuDevice") && !name.starts_with("cuCtx") &&
+                             !name.starts_with("cuGet") && name != "cuInit" &&
+                             name != "cuDriverGetVersion";
+  if (needs_context && fake_gpu().context_depth == 0) return CUDA_ERROR_INVALID_CONTEXT;
+  if (name != fake_gpu().failing) return kOk;
+  fake_gpu().failing.clear();
+  return CUDA_ERROR_UNKNOWN;
+}
+
+template <auto kMember, class... Arguments>
+void* guarded(const char* name, CUresult (* /*signature*/)(Arguments...)) {
+  static const std::string_view kName = name;
+  return reinterpret_cast<void*>(+[](Arguments... arguments) {
+    const CUresult result = obstacle(kName);
+    return result != kOk ? result : (functions().*kMember)(arguments...);
+  });
+}
+
+}  // namespace
+
+FakeGpu& fake_gpu() {
+  static FakeGpu gpu;
+  return gpu;
+}
+
+void* capturing_stream() {
+  static CUstream_st stream;
+  return &stream;
+}
+
+}  // namespace swage::testing
+
+CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int /*version*/, cuuint64_t /*flags*/,
+                             CUdriverProcAddressQueryResult* /*status*/) {
+  using swage::cuda::Driver;
+#define SWAGE_ENTRY(name, version) \
+  {"cu" #name, swage::testing::guarded<&Driver::name>("cu" #name, Driver().name)},
+  static const std::map<std::string_view, void*> kEntries = {SWAGE_DRIVER_FUNCTIONS(SWAGE_ENTRY)};
+#undef SWAGE_ENTRY
+  *pfn = kEntries.at(symbol);
+  return CUDA_SUCCESS;
+}

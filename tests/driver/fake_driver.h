@@ -1,0 +1,41 @@
+#pragma once
+
+// A stand-in for libcuda.so.1 that runs nothing and records what a GPU would have been asked to
+// do. It lets the launch and graph logic be tested on any machine.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace swage::testing {
+
+// A kernel's name ends in three digits: its numbers of tensor maps, pointers and sizes.
+struct FakeLaunch {
+  std::string function;
+  unsigned blocks = 0;
+  unsigned cluster = 1;
+  bool early = false;
+  bool replayed = false;
+  std::vector<void*> mapped;  // the address in each tensor map
+  std::vector<bool> mended;   // whether its bit 85 is clear
+  std::vector<void*> pointers;
+  std::vector<int64_t> sizes;
+};
+
+struct FakeGpu {
+  std::vector<FakeLaunch> launches;
+  bool records_replays = true;  // false keeps the fake from allocating
+  int graphs_made = 0;
+  int patches = 0;
+  int live_objects = 0;
+  int64_t live_bytes = 0;
+  int context_depth = 0;
+  std::string failing;  // a function, such as "cuLaunchKernelEx", whose next call fails
+};
+
+FakeGpu& fake_gpu();
+
+// A stream that its caller is capturing.
+void* capturing_stream();
+
+}  // namespace swage::testing
