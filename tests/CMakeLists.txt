@@ -29,3 +29,4 @@ set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_driver)
 target_link_libraries(test_driver PRIVATE fake_driver)
 set_property(TARGET test_driver APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../tests/fake_driver")
+target_link_libraries(test_runtime PRIVATE swage_cuda_headers)
