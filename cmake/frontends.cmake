@@ -1,0 +1,35 @@
+# The command, the Python package and what is installed. All use the public headers alone.
+option(SWAGE_PYTHON "Build the Python package" OFF)
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+# Debian's CMake package of libzip fails unless libzip's tools are installed too.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+
+swage_sources(sources cli)
+add_executable(swage_cli ${sources})
+set_target_properties(swage_cli PROPERTIES OUTPUT_NAME swage)
+target_include_directories(swage_cli PRIVATE src)
+target_compile_definitions(swage_cli PRIVATE SWAGE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(swage_cli PRIVATE swage fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
+                                        PkgConfig::libzip)
+# Optimising these two libraries' templates takes long and gains nothing.
+set_source_files_properties(src/cli/main.cpp src/cli/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# Makes the target `name`, which copies the files of `from` that match the patterns to `to`.
+function(swage_copy name from to)
+  list(TRANSFORM ARGN PREPEND ${from}/)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${from} ${ARGN})
+  foreach(file ${files})
+    add_custom_command(OUTPUT ${to}/${file} DEPENDS ${from}/${file}
+                       COMMAND ${CMAKE_COMMAND} -E copy ${from}/${file} ${to}/${file})
+  endforeach()
+  list(TRANSFORM files PREPEND ${to}/)
+  add_custom_target(${name} ALL DEPENDS ${files})
+endfunction()
+
+include(cmake/package.cmake)
+if(SWAGE_PYTHON)
+  include(cmake/python.cmake)
+endif()

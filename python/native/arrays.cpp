@@ -1,0 +1,66 @@
+#include "arrays.h"
+
+#include <memory>
+#include <vector>
+
+#include "swage/error.h"
+
+namespace nb = nanobind;
+
+namespace swage::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+Code code_of(DType dtype) {
+  if (dtype == DType::boolean) return Code::Bool;
+  if (dtype == DType::bf16) return Code::Bfloat;
+  if (is_float(dtype)) return Code::Float;
+  return is_unsigned(dtype) ? Code::UInt : Code::Int;
+}
+
+nb::dlpack::dtype to_dlpack(DType dtype) {
+  return {.code = static_cast<uint8_t>(code_of(dtype)),
+          .bits = static_cast<uint8_t>(8 * size_of(dtype)),
+          .lanes = 1};
+}
+
+DType from_dlpack(nb::dlpack::dtype type) {
+  for (size_t i = 0; i < enum_names(DType::f32).size(); ++i) {
+    if (const auto dtype = static_cast<DType>(i); to_dlpack(dtype) == type) return dtype;
+  }
+  throw InputError({.cause = "an array's type is not a tensor type",
+                    .cure = "pass booleans, integers or floats of at most 64 bits"});
+}
+
+}  // namespace
+
+Tensor borrow_array(const HostArray& array) {
+  return Tensor::borrow(from_dlpack(array.dtype()),
+                        {array.shape_ptr(), array.shape_ptr() + array.ndim()}, array.data());
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  auto kept =
+      std::make_unique<Tensor>(tensor.dtype() == DType::bf16 ? tensor.cast(DType::f32) : tensor);
+  const nb::capsule owner(kept.get(),
+                          [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  Tensor& owned = *kept.release();
+  const std::vector<size_t> shape(owned.shape().begin(), owned.shape().end());
+  return nb::ndarray<nb::numpy>(owned.data(), shape.size(), shape.data(), owner, nullptr,
+                                to_dlpack(owned.dtype()))
+      .cast();
+}
+
+std::string numpy_name(DType dtype) {
+  const std::string bits = std::to_string(8 * size_of(dtype));
+  switch (code_of(dtype)) {
+    case Code::Bool: return "bool";
+    case Code::Bfloat: return "bfloat16";
+    case Code::Float: return "float" + bits;
+    case Code::UInt: return "uint" + bits;
+    default: return "int" + bits;
+  }
+}
+
+}  // namespace swage::python

@@ -1,0 +1,174 @@
+// The thin native half of the package. Checks of Python values, and docstrings, are in Python.
+
+#include <dlfcn.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "swage/swage.h"
+
+namespace nb = nanobind;
+
+namespace swage::python {
+namespace {
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using Shapes = std::map<std::string, std::array<std::vector<int64_t>, 3>>;
+
+// Messages quote names from files, which need not be valid UTF-8.
+nb::object decode(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+void raise_as(const char* name, const Error& error) {
+  const Problem& problem = error.problem();
+  const nb::object type = nb::module_::import_("swage._errors").attr(name);
+  const nb::object value = type(decode(problem.cause), decode(problem.cure), decode(problem.where));
+  PyErr_SetObject(type.ptr(), value.ptr());
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ShapeError& error) {
+    raise_as("ShapeError", error);
+  } catch (const InputError& error) {
+    raise_as("InputError", error);
+  } catch (const UnsupportedError& error) {
+    raise_as("UnsupportedError", error);
+  } catch (const DeviceError& error) {
+    raise_as("DeviceError", error);
+  } catch (const Error& error) {
+    raise_as("InternalError", error);
+  }
+}
+
+void log_to_python(LogLevel level, std::string_view message) {
+  constexpr auto kMethods = std::to_array({"debug", "info", "warning"});
+  if (!nb::is_alive()) return;
+  const nb::gil_scoped_acquire gil;
+  const nb::object logger = nb::module_::import_("logging").attr("getLogger")("swage");
+  logger.attr(kMethods.at(static_cast<size_t>(level)))(decode(message));
+}
+
+std::span<const std::byte> to_span(const nb::bytes& bytes) {
+  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
+}
+
+Engine build_engine(const Network& network, std::string_view precision, const std::string& device,
+                    const std::string& target, const Shapes& shapes, bool fast_io,
+                    const std::vector<std::string>& tactics, const std::string& cache,
+                    const std::string& dump, nb::handle progress) {
+  BuildOptions options = {.precision = parse_precision(precision),
+                          .device = device,
+                          .target = target,
+                          .fast_io = fast_io,
+                          .tactics = tactics,
+                          .cache = cache,
+                          .dump = dump};
+  options.profiles.resize(shapes.empty() ? 0 : 1);
+  for (const auto& [name, range] : shapes) {
+    options.profiles[0].shapes[name] = {range[0], range[1], range[2]};
+  }
+  options.progress = [progress](const Progress& step) {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();  // Ctrl-C
+    if (!progress.is_none()) progress(step.stage, step.done, step.total);
+  };
+  const nb::gil_scoped_release released;
+  return build(network, options);
+}
+
+nb::dict run_context(Context& context, const std::map<std::string, HostArray>& arrays) {
+  TensorMap inputs;
+  for (const auto& [name, array] : arrays) inputs.set(name, borrow_array(array));
+  const TensorMap outputs = [&] {
+    const nb::gil_scoped_release released;
+    return context.run(inputs);
+  }();
+  nb::dict result;
+  for (const auto& [name, tensor] : outputs) result[decode(name)] = to_numpy(tensor);
+  return result;
+}
+
+nb::list describe_tensors(const std::vector<TensorInfo>& tensors) {
+  const auto to_tuple = [](const std::vector<int64_t>& shape) {
+    return nb::tuple(nb::cast(shape));
+  };
+  nb::list rows;
+  for (const TensorInfo& tensor : tensors) {
+    rows.append(nb::make_tuple(decode(tensor.name), numpy_name(tensor.dtype),
+                               to_tuple(tensor.shape), to_tuple(tensor.min), to_tuple(tensor.opt),
+                               to_tuple(tensor.max), tensor.channels_last));
+  }
+  return rows;
+}
+
+nb::list describe_layers(const Engine& engine) {
+  nb::list rows;
+  for (const LayerInfo& layer : engine.info().layers) {
+    nb::list sources;
+    for (const std::string& source : layer.sources) sources.append(decode(source));
+    rows.append(
+        nb::make_tuple(decode(layer.name), nb::tuple(sources), layer.tactic, layer.precision));
+  }
+  return rows;
+}
+
+std::filesystem::path runtime_library() {
+  Dl_info library = {};
+  dladdr(reinterpret_cast<void*>(&has_gpu), &library);
+  return library.dli_fname;
+}
+
+void bind_engine(nb::module_& module) {
+  nb::class_<Context>(module, "Context").def("run", run_context);
+  nb::class_<Engine>(module, "Engine")
+      .def("device", &Engine::device)
+      .def("target", [](const Engine& engine) { return engine.info().target; })
+      .def("arena_bytes", [](const Engine& engine) { return engine.info().arena_bytes; })
+      .def("inputs", [](const Engine& engine) { return describe_tensors(engine.info().inputs); })
+      .def("outputs", [](const Engine& engine) { return describe_tensors(engine.info().outputs); })
+      .def("layers", describe_layers)
+      .def("save", &Engine::save, WithoutGil())
+      .def(
+          "context",
+          [](const Engine& engine, int threads, bool graphs) {
+            return engine.context({.graphs = graphs, .threads = threads});
+          },
+          WithoutGil());
+}
+
+void bind_functions(nb::module_& module) {
+  const nb::class_<Network> network(module, "Network");
+  module.def("read_onnx", read_onnx, WithoutGil());
+  module.def("parse_onnx", [](const nb::bytes& model) {
+    const auto bytes = to_span(model);
+    const nb::gil_scoped_release released;
+    return parse_onnx(bytes);
+  });
+  module.def("build", build_engine, nb::arg("network"), nb::arg("precision"), nb::arg("device"),
+             nb::arg("target"), nb::arg("shapes"), nb::arg("fast_io"), nb::arg("tactics"),
+             nb::arg("cache"), nb::arg("dump"), nb::arg("progress").none());
+  module.def("load", load, WithoutGil());
+  module.def("has_gpu", has_gpu, WithoutGil());
+  module.def("runtime_library", runtime_library);
+}
+
+}  // namespace
+}  // namespace swage::python
+
+NB_MODULE(_native, module) {
+  // Engines in a daemon thread or a stored traceback outlive the interpreter, harmlessly.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(swage::python::translate_error);
+  swage::set_log_handler(swage::python::log_to_python);
+  swage::python::bind_engine(module);
+  swage::python::bind_functions(module);
+  module.attr("version") = SWAGE_VERSION;
+}

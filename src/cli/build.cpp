@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/model.h"
+#include "cli/text.h"
+
+namespace swage::cli {
+namespace {
+
+void expect_onnx_to_plan(const std::filesystem::path& model, const std::filesystem::path& plan) {
+  if (is_plan(model)) {
+    throw InputError({.where = name_file(model),
+                      .cause = "it is a plan, already built",
+                      .cure = "build from the ONNX model, or run this plan as it is"});
+  }
+  if (std::error_code unknown; std::filesystem::equivalent(model, plan, unknown)) {
+    throw InputError({.where = name_file(plan),
+                      .cause = "the plan would overwrite its own model",
+                      .cure = "give -o another path, such as model.swage"});
+  }
+  expect_writable(plan);
+}
+
+void print_text(const BuildReport& report) {
+  const EngineInfo& engine = report.engine;
+  fmt::print("{}: {} layers for {}, {} of weights, {} of activations\n", report.plan,
+             engine.layers.size(), engine.target, format_bytes(engine.weight_bytes),
+             format_bytes(engine.arena_bytes));
+}
+
+}  // namespace
+
+int build_command(const ModelArguments& common, const BuildArguments& arguments) {
+  expect_onnx_to_plan(common.path, arguments.output);
+  Model model(common);
+  const Engine& engine = model.engine();
+  engine.save(arguments.output);
+  const BuildReport report = {.plan = arguments.output.string(),
+                              .device = engine.device(),
+                              .seconds = model.build_seconds(),
+                              .engine = engine.info()};
+  common.json ? print_json(report) : print_text(report);
+  return kSuccess;
+}
+
+}  // namespace swage::cli

@@ -1,0 +1,158 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/model.h"
+#include "cli/npz.h"
+#include "cli/text.h"
+
+namespace swage::cli {
+namespace {
+
+constexpr double kFp32Limit = 1e-4;
+constexpr double kReducedLimit = 5e-3;
+
+// Without `input` the values are random; without `expect` the reference gives the outputs.
+struct SampleFiles {
+  std::filesystem::path input, expect;
+};
+
+std::vector<SampleFiles> find_pairs(const std::filesystem::path& folder) {
+  constexpr std::string_view kInputs = "inputs.npz";
+  std::vector<SampleFiles> pairs;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    std::string name = entry.path().filename().string();
+    if (!name.ends_with(kInputs)) continue;
+    name.resize(name.size() - kInputs.size());
+    pairs.push_back({.input = entry.path(), .expect = folder / (name + "expected.npz")});
+  }
+  if (pairs.empty()) {
+    throw InputError({.where = fmt::format("folder '{}'", folder.string()),
+                      .cause = error ? "it cannot be read: " + error.message()
+                                     : "it has no file named like X.inputs.npz",
+                      .cure = "give a folder of X.inputs.npz and X.expected.npz pairs"});
+  }
+  std::ranges::sort(pairs, {}, &SampleFiles::input);
+  return pairs;
+}
+
+void expect_tolerance(std::string_view flag, std::optional<double> tolerance) {
+  if (!tolerance || *tolerance >= 0) return;
+  throw InputError({.cause = fmt::format("{} is {}", flag, *tolerance),
+                    .cure = "give a tolerance of 0 or more"});
+}
+
+double relative_l2_limit(const EngineInfo& engine) {
+  constexpr auto kReduced =
+      std::to_array<std::string_view>({"tf32", "fp16", "bf16", "int8", "fp8"});
+  const auto is_reduced = [&](const LayerInfo& layer) {
+    return std::ranges::find(kReduced, layer.precision) != kReduced.end();
+  };
+  const auto is_half = [](const TensorInfo& tensor) {
+    return tensor.dtype == DType::f16 || tensor.dtype == DType::bf16;
+  };
+  const bool reduced = std::ranges::any_of(engine.layers, is_reduced) ||
+                       std::ranges::any_of(engine.inputs, is_half) ||
+                       std::ranges::any_of(engine.outputs, is_half);
+  return reduced ? kReducedLimit : kFp32Limit;
+}
+
+TensorMap read_expected(const std::filesystem::path& path, const EngineInfo& engine) {
+  std::vector<std::string> names;
+  names.reserve(engine.outputs.size());
+  for (const TensorInfo& output : engine.outputs) names.push_back(output.name);
+  TensorMap expected = read_tensors(path, names);
+  if (expected.size() > 0) return expected;
+  throw InputError({.where = name_file(path),
+                    .cause = "it holds no arrays",
+                    .cure = fmt::format("save the expected values of {}", quote_all(names))});
+}
+
+OutputCheck judge(const std::string& name, const Tensor& got, const Tensor& expected,
+                  const CheckArguments& arguments, double limit) {
+  OutputCheck check = {.name = name,
+                       .difference = {},
+                       .per_element = arguments.atol || arguments.rtol || !is_float(got.dtype())};
+  try {
+    check.difference =
+        compare(got, expected, arguments.atol.value_or(0), arguments.rtol.value_or(0));
+  } catch (Error& error) {
+    error.locate(fmt::format("output '{}'", name));
+    throw;
+  }
+  check.passed = check.per_element ? check.difference.beyond_tolerance == 0
+                                   : check.difference.relative_l2 <= limit;
+  return check;
+}
+
+std::string verdict(const OutputCheck& output, double limit) {
+  if (output.passed) return "ok";
+  if (!output.per_element) return fmt::format("FAILED: the limit is {:.0e}", limit);
+  return fmt::format("FAILED: {} elements beyond tolerance", output.difference.beyond_tolerance);
+}
+
+void print_text(const CheckReport& report) {
+  for (const SampleCheck& sample : report.samples) {
+    std::vector<std::vector<std::string>> rows = {{"output", "relative L2", "max absolute"}};
+    for (const OutputCheck& output : sample.outputs) {
+      rows.push_back({output.name, fmt::format("{:.2e}", output.difference.relative_l2),
+                      fmt::format("{:.2e}", output.difference.max_absolute),
+                      verdict(output, report.relative_l2_limit)});
+    }
+    fmt::print("{} against {}\n", sample.input, sample.expected);
+    print_table(rows);
+  }
+  fmt::print("{} on {}\n", report.passed ? "passed" : "FAILED", report.device);
+}
+
+std::vector<SampleFiles> list_samples(const CheckArguments& arguments) {
+  if (!arguments.data.empty()) return find_pairs(arguments.data);
+  return {{.input = arguments.input, .expect = arguments.expect}};
+}
+
+}  // namespace
+
+int check_command(const ModelArguments& common, const CheckArguments& arguments) {
+  expect_tolerance("--atol", arguments.atol);
+  expect_tolerance("--rtol", arguments.rtol);
+  const std::vector<SampleFiles> files = list_samples(arguments);
+  Model model(common);
+  if (model.network() == nullptr && files[0].expect.empty()) {
+    throw InputError({.where = name_file(common.path),
+                      .cause = "it is a plan, and the reference needs the ONNX model",
+                      .cure = "pass --input and --expect, or check the ONNX model"});
+  }
+  std::vector<TensorMap> inputs;
+  inputs.reserve(files.size());
+  for (const SampleFiles& sample : files) {
+    inputs.push_back(sample.input.empty() ? model.random_inputs()
+                                          : model.read_inputs(sample.input));
+  }
+
+  const Engine& engine = model.engine(inputs);
+  Context context = engine.context();
+  CheckReport report = {.device = engine.device(),
+                        .relative_l2_limit = relative_l2_limit(engine.info()),
+                        .samples = {}};
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto& [input, expect] = files[i];
+    const TensorMap got = context.run(inputs[i]);
+    SampleCheck& sample = report.samples.emplace_back();
+    sample.input = input.empty() ? "random" : input.string();
+    sample.expected = expect.empty() ? "reference" : expect.string();
+    for (const auto& [name, expected] : expect.empty() ? run_reference(*model.network(), inputs[i])
+                                                       : read_expected(expect, engine.info())) {
+      sample.outputs.push_back(
+          judge(name, got.at(name), expected, arguments, report.relative_l2_limit));
+      report.passed = report.passed && sample.outputs.back().passed;
+    }
+  }
+  common.json ? print_json(report) : print_text(report);
+  return report.passed ? kSuccess : kCheckFailed;
+}
+
+}  // namespace swage::cli

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "swage/measure.h"
+
+namespace swage::cli {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kCheckFailed = 1;
+inline constexpr int kBadInput = 2;
+inline constexpr int kFailure = 3;
+
+// What every command takes.
+struct ModelArguments {
+  std::filesystem::path path;
+  std::string device = "auto";
+  std::string target;
+  std::string precision = "fp32";
+  std::vector<std::string> shapes;
+  bool fast_io = false;
+  std::vector<std::string> tactics;
+  std::filesystem::path cache;
+  std::filesystem::path dump;
+  bool json = false;
+
+  std::vector<std::string> given_build_flags;  // a plan refuses them
+};
+
+struct BuildArguments {
+  std::filesystem::path output;
+};
+
+struct RunArguments {
+  std::filesystem::path input, output;
+};
+
+struct BenchArguments {
+  std::filesystem::path input;
+  BenchOptions options;
+};
+
+struct CheckArguments {
+  std::filesystem::path input, expect, data;
+  std::optional<double> atol, rtol;
+};
+
+// Each returns the exit status.
+int build_command(const ModelArguments& common, const BuildArguments& arguments);
+int run_command(const ModelArguments& common, const RunArguments& arguments);
+int bench_command(const ModelArguments& common, const BenchArguments& arguments);
+int check_command(const ModelArguments& common, const CheckArguments& arguments);
+int inspect_command(const ModelArguments& common);
+
+}  // namespace swage::cli

@@ -1,0 +1,133 @@
+#include "cli/json.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace swage {
+
+using Json = nlohmann::ordered_json;
+
+// The library finds these by argument-dependent lookup, so they are in the types' namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace)
+static void to_json(Json& json, const TensorInfo& tensor) {
+  json = {{"name", tensor.name},
+          {"dtype", to_string(tensor.dtype)},
+          {"shape", tensor.shape},
+          {"min", tensor.min},
+          {"opt", tensor.opt},
+          {"max", tensor.max},
+          {"channels_last", tensor.channels_last}};
+}
+
+static void to_json(Json& json, const LayerInfo& layer) {
+  json = {{"name", layer.name},
+          {"sources", layer.sources},
+          {"tactic", layer.tactic},
+          {"precision", layer.precision}};
+}
+
+static void to_json(Json& json, const EngineInfo& engine) {
+  json = {{"format_version", engine.format_version},
+          {"target", engine.target},
+          {"inputs", engine.inputs},
+          {"outputs", engine.outputs},
+          {"arena_bytes", engine.arena_bytes},
+          {"weight_bytes", engine.weight_bytes},
+          {"layers", engine.layers}};
+}
+
+static void to_json(Json& json, const Extent& extent) {
+  json = extent.name.empty() ? Json(extent.size) : Json(extent.name);
+}
+
+static void to_json(Json& json, const Declaration& tensor) {
+  json = {{"name", tensor.name},
+          {"dtype", to_string(tensor.dtype)},
+          {"shape", tensor.has_shape ? Json(tensor.shape) : Json()}};
+}
+
+static void to_json(Json& json, const UnsupportedNode& node) {
+  json = {{"name", node.name}, {"op_type", node.op_type}, {"reason", node.reason}};
+}
+
+static void to_json(Json& json, const OnnxInfo& model) {
+  json = {{"producer", model.producer},      {"opset", model.opset},
+          {"inputs", model.inputs},          {"outputs", model.outputs},
+          {"operators", model.operators},    {"weight_bytes", model.weight_bytes},
+          {"unsupported", model.unsupported}};
+}
+
+namespace cli {
+
+static void to_json(Json& json, const OutputCheck& output) {
+  json = {{"name", output.name},
+          {"relative_l2", output.difference.relative_l2},
+          {"max_absolute", output.difference.max_absolute},
+          {"passed", output.passed}};
+  if (output.per_element) json["beyond_tolerance"] = output.difference.beyond_tolerance;
+}
+
+static void to_json(Json& json, const SampleCheck& sample) {
+  json = {{"input", sample.input}, {"expected", sample.expected}, {"outputs", sample.outputs}};
+}
+// NOLINTEND(misc-use-anonymous-namespace)
+
+namespace {
+
+// Names come from files, so they need not be valid UTF-8.
+void print(const Json& document) {
+  fmt::print("{}\n", document.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+}  // namespace
+
+void print_json(const BuildReport& report) {
+  Json json = {{"plan", report.plan}, {"device", report.device}, {"build_seconds", report.seconds}};
+  json.update(Json(report.engine));
+  print(json);
+}
+
+void print_json(const RunReport& report) {
+  Json outputs = Json::array();
+  for (const auto& [name, tensor] : report.outputs) {
+    outputs.push_back(
+        {{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", tensor.shape()}});
+  }
+  print({{"device", report.device}, {"outputs", outputs}});
+}
+
+void print_json(const BenchResult& result) {
+  const Statistics& latency = result.latency_ms;
+  print({{"device", result.device},
+         {"runs", result.runs},
+         {"latency_ms",
+          {{"min", latency.min},
+           {"median", latency.median},
+           {"mean", latency.mean},
+           {"p99", latency.p99}}},
+         {"throughput", result.throughput},
+         {"enqueue_us", result.enqueue_us},
+         {"rotating_enqueue_us", result.rotating_enqueue_us}});
+}
+
+void print_json(const CheckReport& report) {
+  print({{"device", report.device},
+         {"passed", report.passed},
+         {"relative_l2_limit", report.relative_l2_limit},
+         {"samples", report.samples}});
+}
+
+void print_json(const InspectReport& report) {
+  Json json = Json::object();
+  if (report.onnx) json.update(Json(*report.onnx));
+  if (report.engine) json.update(Json(*report.engine));
+  print(json);
+}
+
+void print_json(const Problem& problem) {
+  print({{"error", {{"where", problem.where}, {"cause", problem.cause}, {"cure", problem.cure}}}});
+}
+
+}  // namespace cli
+}  // namespace swage

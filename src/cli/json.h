@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/reports.h"
+#include "swage/error.h"
+#include "swage/measure.h"
+
+namespace swage::cli {
+
+// Each prints one document to standard output. They share a file because the JSON library is slow
+// to compile.
+void print_json(const BuildReport& report);
+void print_json(const RunReport& report);
+void print_json(const BenchResult& result);
+void print_json(const CheckReport& report);
+void print_json(const InspectReport& report);
+void print_json(const Problem& problem);
+
+}  // namespace swage::cli

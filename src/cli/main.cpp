@@ -1,0 +1,170 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "swage/error.h"
+
+namespace swage::cli {
+namespace {
+
+constexpr const char* kBuildGroup = "Build options (for an ONNX model)";
+constexpr const char* kInputHelp = "An .npz file keyed by input name, or an .npy for one input";
+
+struct Arguments {
+  ModelArguments common;
+  BuildArguments build;
+  RunArguments run;
+  BenchArguments bench;
+  CheckArguments check;
+};
+
+void add_build_options(CLI::App& command, ModelArguments& common) {
+  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
+    return command.add_option(flag, value, help)->type_name(type)->group(kBuildGroup);
+  };
+  add("--target", common.target, "ARCH", "Build for an architecture such as sm_90, with no GPU");
+  add("--precision", common.precision, "NAME", "fp32 (the default) or fp16");
+  add("--shape", common.shapes, "NAME=SHAPE", "NAME=1x3x224x224 or NAME=MIN,OPT,MAX; repeats")
+      ->allow_extra_args(false);
+  command.add_flag("--fast-io", common.fast_io, "FP16, channels-last inputs and outputs")
+      ->group(kBuildGroup);
+  add("--tactics", common.tactics, "LIST", "Which kernels may compete: own,cublas,cudnn")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add("--cache", common.cache, "DIR", "The timing and kernel caches [$XDG_CACHE_HOME/swage]");
+  add("--dump", common.dump, "DIR", "Write the graph after each pass, and generated sources");
+}
+
+CLI::App& add_command(CLI::App& app, const char* name, const char* help, ModelArguments& common) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("MODEL", common.path, "An ONNX file or a plan")->type_name("")->required();
+  command.add_option("--device", common.device, "auto (the default), cpu, cuda or cuda:N")
+      ->type_name("NAME");
+  command.add_flag("--json", common.json, "Print one JSON document");
+  add_build_options(command, common);
+  return command;
+}
+
+CLI::Option* add_path(CLI::App& command, const char* flag, std::filesystem::path& path,
+                      const char* help) {
+  return command.add_option(flag, path, help)->type_name("PATH");
+}
+
+void add_bench_options(CLI::App& command, BenchArguments& bench) {
+  const auto add_count = [&](const char* flag, int& count, int most, const char* help) {
+    command.add_option(flag, count, help)
+        ->type_name("N")
+        ->check(CLI::Range(1, most).description(""));
+  };
+  add_path(command, "-i,--input", bench.input, "Inputs (.npz or .npy) [seeded random values]");
+  add_count("--runs", bench.options.runs, 10'000'000, "Timed runs [200]");
+  add_count("--threads", bench.options.context.threads, 4096, "CPU threads [all]");
+  add_count("--streams", bench.options.streams, 256, "Contexts that run at the same time [1]");
+  command.add_flag("--transfers", bench.options.transfers, "Include copies from and to the host");
+  command.add_flag_callback(
+      "--no-graph", [&bench] { bench.options.context.graphs = false; },
+      "Launch each kernel instead of replaying a CUDA graph");
+}
+
+void add_check_options(CLI::App& command, CheckArguments& check) {
+  CLI::Option* input = add_path(command, "-i,--input", check.input, kInputHelp);
+  add_path(command, "--expect", check.expect, "Expected outputs [the FP32 reference]")
+      ->needs(input);
+  add_path(command, "--data", check.data, "A folder of X.inputs.npz and X.expected.npz pairs")
+      ->excludes(input);
+  command.add_option("--atol", check.atol, "Judge each element: absolute tolerance");
+  command.add_option("--rtol", check.rtol, "Judge each element: relative tolerance");
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  ModelArguments& common = arguments.common;
+  CLI::App& build = add_command(app, "build", "Compile a model and save the engine", common);
+  add_path(build, "-o,--output", arguments.build.output, "The plan to write")->required();
+
+  CLI::App& run = add_command(app, "run", "Run once", common);
+  add_path(run, "-i,--input", arguments.run.input, kInputHelp);
+  add_path(run, "-o,--output", arguments.run.output, "The .npz file to write");
+
+  add_bench_options(add_command(app, "bench", "Measure latency and throughput", common),
+                    arguments.bench);
+  add_check_options(add_command(app, "check", "Compare outputs with expected values", common),
+                    arguments.check);
+  add_command(app, "inspect", "List inputs, outputs, layers and memory", common);
+}
+
+int dispatch(const CLI::App& command, Arguments& arguments) {
+  ModelArguments& common = arguments.common;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group() == kBuildGroup && option->count() > 0) {
+      common.given_build_flags.push_back(option->get_name());
+    }
+  }
+  const std::string& name = command.get_name();
+  if (name == "build") return build_command(common, arguments.build);
+  if (name == "run") return run_command(common, arguments.run);
+  if (name == "bench") return bench_command(common, arguments.bench);
+  if (name == "check") return check_command(common, arguments.check);
+  return inspect_command(common);
+}
+
+int parse_and_dispatch(int argc, char** argv, Arguments& arguments) {
+  CLI::App app("Swage compiles neural networks into engines for NVIDIA GPUs and CPUs.", "swage");
+  app.set_version_flag("--version", "swage " SWAGE_VERSION);
+  app.require_subcommand(0, 1);
+  add_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw InputError({.cause = error.what(),
+                      .cure = fmt::format("see 'swage {}--help'",
+                                          chosen.empty() ? "" : chosen[0]->get_name() + " ")});
+  }
+  if (app.get_subcommands().empty()) {
+    throw InputError({.cause = "no command was given",
+                      .cure = "use build, run, bench, check or inspect; see 'swage --help'"});
+  }
+  return dispatch(*app.get_subcommands()[0], arguments);
+}
+
+int report(const Error& error, int status, bool json) {
+  fmt::print(stderr, "error: {}\n", error.what());
+  if (json) print_json(error.problem());
+  return status;
+}
+
+int run_program(int argc, char** argv) {
+  Arguments arguments;
+  const bool& json = arguments.common.json;
+  try {
+    return parse_and_dispatch(argc, argv, arguments);
+  } catch (const InputError& error) {
+    return report(error, kBadInput, json);
+  } catch (const UnsupportedError& error) {
+    return report(error, kBadInput, json);
+  } catch (const Error& error) {
+    return report(error, kFailure, json);
+  } catch (const std::bad_alloc&) {
+    return report(Error({.cause = "the host is out of memory",
+                         .cure = "use smaller shapes, or a machine with more memory"}),
+                  kFailure, json);
+  } catch (const std::exception& error) {
+    return report(Error({.cause = error.what()}), kFailure, json);
+  }
+}
+
+}  // namespace
+}  // namespace swage::cli
+
+int main(int argc, char** argv) {
+  const int status = swage::cli::run_program(argc, argv);
+  if (std::fflush(stdout) == 0) return status;
+  std::perror("error: standard output cannot be written");
+  return swage::cli::kFailure;
+}

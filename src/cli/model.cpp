@@ -1,0 +1,120 @@
+#include "cli/model.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+
+#include "cli/npz.h"
+#include "cli/progress_bar.h"
+#include "cli/shapes.h"
+#include "cli/text.h"
+#include "swage/error.h"
+#include "swage/log.h"
+#include "swage/onnx.h"
+
+namespace swage::cli {
+namespace {
+
+BuildOptions to_build_options(const ModelArguments& arguments) {
+  BuildOptions options = {.precision = parse_precision(arguments.precision),
+                          .device = arguments.device,
+                          .target = arguments.target,
+                          .fast_io = arguments.fast_io,
+                          .tactics = arguments.tactics,
+                          .cache = arguments.cache,
+                          .dump = arguments.dump};
+  if (!arguments.shapes.empty()) options.profiles = {parse_shapes(arguments.shapes)};
+  return options;
+}
+
+Tensor narrow_float64(const Tensor& tensor, const Declaration& input) {
+  if (tensor.dtype() != DType::f64 || !is_float(input.dtype) || input.dtype == DType::f64) {
+    return tensor;
+  }
+  log_message(LogLevel::info, fmt::format("converting input '{}' from f64 to {}", input.name,
+                                          to_string(input.dtype)));
+  return tensor.cast(input.dtype);
+}
+
+}  // namespace
+
+bool names_plan(const ModelArguments& arguments) {
+  if (!is_plan(arguments.path)) return false;
+  if (arguments.given_build_flags.empty()) return true;
+  throw InputError({.where = name_file(arguments.path),
+                    .cause = fmt::format("it is a plan, already built, so {} cannot apply",
+                                         join(arguments.given_build_flags)),
+                    .cure = "leave the build options out, or give the ONNX model instead"});
+}
+
+void expect_writable(const std::filesystem::path& path) {
+  std::error_code unknown;
+  if (std::filesystem::is_other(path, unknown)) return;
+  const bool is_folder = std::filesystem::is_directory(path, unknown);
+  if (!is_folder && access((path.parent_path() / ".").c_str(), W_OK) == 0) return;
+  throw InputError({.where = name_file(path),
+                    .cause = "it cannot be written: " +
+                             std::generic_category().message(is_folder ? EISDIR : errno),
+                    .cure = "name a file in a writable folder that exists"});
+}
+
+Model::Model(const ModelArguments& arguments) : options_(to_build_options(arguments)) {
+  if (!names_plan(arguments)) {
+    inputs_ = network_.emplace(read_onnx(arguments.path)).inputs();
+    return;
+  }
+  const Engine& engine = engine_.emplace(load(arguments.path, arguments.device));
+  for (const TensorInfo& input : engine.info().inputs) {
+    inputs_.push_back({.name = input.name, .dtype = input.dtype});
+  }
+}
+
+TensorMap Model::read_inputs(const std::filesystem::path& path) const {
+  std::vector<std::string> names;
+  names.reserve(inputs_.size());
+  for (const Declaration& input : inputs_) names.push_back(input.name);
+  if (path.empty()) {
+    if (names.empty()) return {};
+    throw InputError({.cause = fmt::format("the model needs values for {}", quote_all(names)),
+                      .cure = "pass them with --input FILE.npz"});
+  }
+  TensorMap tensors = read_tensors(path, names);
+  for (const Declaration& input : inputs_) {
+    const Tensor* tensor = tensors.find(input.name);
+    if (tensor == nullptr) {
+      throw InputError({.where = name_file(path),
+                        .cause = fmt::format("it has no array for the input '{}'", input.name),
+                        .cure = fmt::format("save an array under each of {}", quote_all(names))});
+    }
+    tensors.set(input.name, narrow_float64(*tensor, input));
+  }
+  return tensors;
+}
+
+TensorMap Model::random_inputs() {
+  TensorMap tensors = swage::random_inputs(engine().info());
+  for (const Declaration& input : inputs_) {
+    tensors.set(input.name, tensors.at(input.name).cast(input.dtype));
+  }
+  return tensors;
+}
+
+const Engine& Model::engine(const std::vector<TensorMap>& samples) {
+  if (engine_) return *engine_;
+  BuildOptions options = options_;
+  if (options.profiles.empty() && !samples.empty()) {
+    options.profiles = {cover_samples(inputs_, samples)};
+  }
+  ProgressBar bar;
+  options.progress = [&bar](const Progress& progress) { bar.update(progress); };
+  const auto start = std::chrono::steady_clock::now();
+  const Engine& engine = engine_.emplace(build(*network(), options));
+  build_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  log_message(LogLevel::info,
+              fmt::format("built for {} in {:.2f} s", engine.device(), build_seconds_));
+  return engine;
+}
+
+}  // namespace swage::cli

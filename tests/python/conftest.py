@@ -1,0 +1,56 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import swage
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not swage.has_gpu():
+        pytest.skip("no GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """Keeps the user's caches and choice of device out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("SWAGE_DEVICE", raising=False)
+        yield
+
+
+class Cli:
+    """Runs the `swage` program in the test's folder, and asserts its exit status."""
+
+    program = Path(swage.get_lib()).parent / "bin" / "swage"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, env=None):
+        result = subprocess.run(
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)
