@@ -3,8 +3,15 @@ swage_sources(sources ir ops layer)
 add_library(swage_graph OBJECT ${sources})
 target_link_libraries(swage_graph PRIVATE swage_internal)
 
+file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cuda/kernels/*.cuh)
+add_custom_command(
+  OUTPUT kernel_headers.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/cuda/kernels
+          -DOUTPUT=kernel_headers.cpp -P ${CMAKE_CURRENT_LIST_DIR}/embed_kernels.cmake
+  DEPENDS ${kernels} ${CMAKE_CURRENT_LIST_DIR}/embed_kernels.cmake)
+
 swage_sources(sources network onnx passes lower build measure cuda/jit cuda/tactics cpu/tactics)
-add_library(swage SHARED ${sources})
+add_library(swage SHARED ${sources} kernel_headers.cpp)
 add_library(swage::swage ALIAS swage)
 target_link_libraries(swage PUBLIC swage_runtime
                             PRIVATE swage_graph swage_internal swage_cuda_headers)

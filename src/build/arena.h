@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace swage {
+
+// A buffer that is in use from step `first` to step `last`, both included.
+struct Lifetime {
+  int64_t bytes = 0;
+  int first = 0;
+  int last = 0;
+};
+
+struct ArenaLayout {
+  std::vector<int64_t> offsets;
+  int64_t bytes = 0;
+};
+
+// Buffers that are in use at the same step do not overlap.
+ArenaLayout place_in_arena(const std::vector<Lifetime>& buffers);
+
+}  // namespace swage

@@ -1,0 +1,132 @@
+#include "build/profile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/check.h"
+
+namespace swage {
+namespace {
+
+std::string declared_shape(const Declaration& input) {
+  std::vector<std::string> extents;
+  extents.reserve(input.shape.size());
+  for (const Extent& extent : input.shape) {
+    extents.push_back(extent.size >= 0      ? std::to_string(extent.size)
+                      : extent.name.empty() ? "?"
+                                            : extent.name);
+  }
+  return fmt::format("[{}]", fmt::join(extents, ", "));
+}
+
+std::string describe(const Declaration& input) {
+  return fmt::format("input '{}' ({}{})", input.name, to_string(input.dtype),
+                     input.has_shape ? declared_shape(input) : "");
+}
+
+void expect_known_inputs(const std::vector<Declaration>& inputs, const Profile& profile) {
+  for (const auto& [name, range] : profile.shapes) {
+    if (std::ranges::find(inputs, name, &Declaration::name) != inputs.end()) continue;
+    std::vector<std::string> names;
+    names.reserve(inputs.size());
+    for (const Declaration& input : inputs) names.push_back("'" + input.name + "'");
+    throw InputError({.where = fmt::format("the shape given for '{}'", name),
+                      .cause = "the model has no input of that name",
+                      .cure = fmt::format("use one of: {}", fmt::join(names, ", "))});
+  }
+}
+
+std::vector<Range> checked_ranges(const Declaration& input, const ShapeRange& shapes) {
+  const size_t rank = input.has_shape ? input.shape.size() : shapes.opt.size();
+  for (const Ints* shape : {&shapes.min, &shapes.opt, &shapes.max}) {
+    if (shape->size() == rank) continue;
+    throw ShapeError({.cause = fmt::format("it has {} axes, but was given the shape [{}]", rank,
+                                           fmt::join(*shape, ", ")),
+                      .cure = "give a size for each axis"});
+  }
+  std::vector<Range> ranges;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const Range range =
+        ranges.emplace_back(Range{shapes.min[axis], shapes.opt[axis], shapes.max[axis]});
+    if (range.min < 0 || !range.contains(range.opt) || range.max > kLargestExtent) {
+      throw ShapeError({.cause = fmt::format("axis {} was given min {}, opt {} and max {}", axis,
+                                             range.min, range.opt, range.max),
+                        .cure = "give sizes with 0 <= min <= opt <= max < 2^31"});
+    }
+    const int64_t fixed = input.has_shape ? input.shape[axis].size : -1;
+    if (fixed >= 0 && (range.min != fixed || range.max != fixed)) {
+      throw ShapeError(
+          {.cause = fmt::format("the model fixes axis {} at {}, but it was given {}", axis, fixed,
+                                range.min != fixed ? range.min : range.max),
+           .cure = "use the model's size, or export the model with that axis dynamic"});
+    }
+  }
+  return ranges;
+}
+
+class Resolver {
+ public:
+  TensorType given(const Declaration& input, const ShapeRange& shapes) {
+    TensorType type = {input.dtype};
+    for (const Range& range : checked_ranges(input, shapes)) {
+      const size_t axis = type.shape.size();
+      std::string name = input.has_shape ? input.shape[axis].name : "";
+      // Some exporters give one name to unrelated axes; different ranges tell them apart.
+      if (name.empty() || named_.try_emplace(name, range).first->second != range) {
+        name = fmt::format("{}[{}]", input.name, axis);
+      }
+      type.shape.push_back(Dim::symbol(name, range));
+    }
+    return type;
+  }
+
+  // Each dimension is fixed, or has its range from another input.
+  TensorType implied(const Declaration& input) const {
+    if (!input.has_shape) throw_missing(input, "the model does not declare its shape");
+    TensorType type = {input.dtype};
+    for (const Extent& extent : input.shape) {
+      const auto known = named_.find(extent.name);
+      if (extent.size < 0 && known == named_.end()) {
+        throw_missing(
+            input, fmt::format("axis {} varies, and no range was given for it", type.shape.size()));
+      }
+      type.shape.push_back(extent.size >= 0 ? Dim(extent.size)
+                                            : Dim::symbol(extent.name, known->second));
+    }
+    return type;
+  }
+
+ private:
+  [[noreturn]] static void throw_missing(const Declaration& input, const std::string& cause) {
+    throw ShapeError(
+        {.cause = cause,
+         .cure = fmt::format("give its shape, or its smallest, usual and largest shapes: "
+                             "--shape {}=MIN,OPT,MAX (`shapes` in Python and C++)",
+                             input.name)});
+  }
+
+  std::map<std::string, Range> named_;
+};
+
+}  // namespace
+
+Types input_types(const std::vector<Declaration>& inputs, const Profile& profile) {
+  expect_known_inputs(inputs, profile);
+  Resolver resolver;
+  Types types(inputs.size());
+  for (const bool given : {true, false}) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto shapes = profile.shapes.find(inputs[i].name);
+      if (given != (shapes != profile.shapes.end())) continue;
+      types[i] = located([&] { return describe(inputs[i]); },
+                         [&] {
+                           return given ? resolver.given(inputs[i], shapes->second)
+                                        : resolver.implied(inputs[i]);
+                         });
+    }
+  }
+  return types;
+}
+
+}  // namespace swage

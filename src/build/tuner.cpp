@@ -1,0 +1,148 @@
+#include "build/tuner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/check.h"
+#include "base/fields.h"
+#include "build/trial.h"
+#include "layer/symbols.h"
+#include "swage/log.h"
+
+namespace swage {
+namespace {
+
+constexpr size_t kMostContenders = 14;
+constexpr double kSlowestContender = 2.5;  // times the best estimate
+
+// The tuning of one distinct layer.
+struct Contest {
+  const lower::ScheduledLayer* entry = nullptr;
+  std::string cache_key;
+  std::vector<Choice> contenders = {};  // in the end, only the winner
+  std::vector<double> estimates = {};
+  std::optional<Choice> plain = {};  // set if the contenders are to be measured
+};
+
+std::string identity_of(const lower::ScheduledLayer& entry) {
+  std::string text = print_layer(entry.layer);
+  for (const auto& [name, range] : symbols_of(entry.layer)) text += to_text(range);
+  return entry.at_load ? text + " at load" : text;
+}
+
+class Tuner {
+ public:
+  explicit Tuner(const TunerSetup& setup)
+      : setup_(setup),
+        timings_(setup.cache_folder / "timings"),
+        key_prefix_(setup.device ? setup.device->model() + '\n' + setup.backend.toolchain() + '\n'
+                                 : "") {}
+
+  std::vector<Choice> run(const std::vector<lower::ScheduledLayer>& layers) {
+    std::unordered_map<std::string, size_t> numbers;
+    std::vector<size_t> contest_of;
+    for (const lower::ScheduledLayer& entry : layers) {
+      const auto [found, is_new] = numbers.try_emplace(identity_of(entry), contests_.size());
+      if (is_new) enter(contests_.emplace_back(Contest{&entry, key_prefix_ + found->first}));
+      contest_of.push_back(found->second);
+    }
+    compile();
+    measure();
+    std::vector<Choice> choices;
+    choices.reserve(layers.size());
+    for (const size_t number : contest_of) choices.push_back(contests_[number].contenders.front());
+    return choices;
+  }
+
+ private:
+  void enter(Contest& contest) {
+    std::vector<Candidate> candidates = setup_.backend.candidates(contest.entry->layer);
+    std::ranges::stable_sort(candidates, {}, &Candidate::estimate_us);
+    const auto add = [&](const Candidate& candidate) {
+      contest.contenders.push_back({candidate.name, candidate.realize()});
+      contest.estimates.push_back(candidate.estimate_us);
+    };
+    if (!setup_.device || contest.entry->at_load || candidates.size() == 1) {
+      add(candidates.front());
+      return;
+    }
+    const std::string remembered = timings_.find(contest.cache_key).value_or("");
+    if (const auto found = std::ranges::find(candidates, remembered, &Candidate::name);
+        found != candidates.end()) {
+      add(*found);
+      return;
+    }
+    for (const Candidate& candidate : candidates) {
+      if (candidate.plain) contest.plain = {candidate.name, candidate.realize()};
+      if (contest.contenders.size() < kMostContenders &&
+          candidate.estimate_us <= kSlowestContender * candidates.front().estimate_us) {
+        add(candidate);
+      }
+    }
+  }
+
+  void compile() {
+    std::vector<std::string> sources;
+    for (const Contest& contest : contests_) {
+      for (const Choice& choice : contest.contenders) sources.push_back(choice.realization.source);
+      if (contest.plain) sources.push_back(contest.plain->realization.source);
+    }
+    setup_.compiler.compile_all(sources, setup_.progress);
+  }
+
+  void measure() {
+    const auto total =
+        std::ranges::count_if(contests_, [](const Contest& c) { return c.plain.has_value(); });
+    if (total == 0) return;
+    TrialBench bench(setup_.backend, *setup_.device, setup_.compiler);
+    int done = 0;
+    for (Contest& contest : contests_) {
+      if (!contest.plain) continue;
+      const Choice winner = located([&] { return fmt::format("layer '{}'", contest.entry->name); },
+                                    [&] { return fastest(contest, *contest.plain, bench); });
+      timings_.store(contest.cache_key, winner.tactic);
+      contest.contenders = {winner};
+      if (setup_.progress) setup_.progress({"tuning", ++done, static_cast<int>(total)});
+    }
+  }
+
+  static Choice fastest(const Contest& contest, const Choice& plain, TrialBench& bench) {
+    bench.start(contest.entry->layer, plain.realization);
+    const Choice* best = &plain;
+    double best_us = std::numeric_limits<double>::infinity();
+    for (size_t i = 0; i < contest.contenders.size(); ++i) {
+      const Choice& choice = contest.contenders[i];
+      const std::optional<double> us = bench.measure(choice.realization);
+      if (!us) {
+        log_message(LogLevel::warning,
+                    fmt::format("layer '{}': '{}' disagrees with the plain kernel and is not used",
+                                contest.entry->name, choice.tactic));
+        continue;
+      }
+      log_message(LogLevel::debug,
+                  fmt::format("layer '{}': '{}' takes {:.2f} us, estimated {:.2f}",
+                              contest.entry->name, choice.tactic, *us, contest.estimates[i]));
+      if (*us < best_us) {
+        best_us = *us;
+        best = &choice;
+      }
+    }
+    return *best;
+  }
+
+  const TunerSetup& setup_;
+  DiskCache timings_;
+  std::string key_prefix_;
+  std::vector<Contest> contests_;
+};
+
+}  // namespace
+
+std::vector<Choice> tune(const std::vector<lower::ScheduledLayer>& layers,
+                         const TunerSetup& setup) {
+  return Tuner(setup).run(layers);
+}
+
+}  // namespace swage

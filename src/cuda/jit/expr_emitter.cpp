@@ -1,0 +1,168 @@
+#include "cuda/jit/expr_emitter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/check.h"
+#include "base/fields.h"
+
+namespace swage::cuda {
+namespace {
+
+using Kind = Instruction::Kind;
+
+std::string call(Fn fn, const Names& args) {
+  const auto infix = [&](const char* symbol) {
+    return fmt::format("{} {} {}", args[0], symbol, args[1]);
+  };
+  switch (fn) {
+    case Fn::bit_and: return infix("&");
+    case Fn::bit_or: return infix("|");
+    case Fn::bit_xor: return infix("^");
+    case Fn::equal: return infix("==");
+    case Fn::less: return infix("<");
+    case Fn::less_equal: return infix("<=");
+    case Fn::select: return fmt::format("{} ? {} : {}", args[0], args[1], args[2]);
+    default: break;
+  }
+  const bool built_in = fn >= Fn::floor && fn <= Fn::erf && fn != Fn::round;
+  return fmt::format("{}{}({})", built_in ? "" : "fn::", to_text(fn), fmt::join(args, ", "));
+}
+
+std::vector<Dim> offsets_of(const Dim& index, const Lanes& lanes) {
+  std::vector<Dim> offsets;
+  offsets.reserve(lanes.size());
+  for (const auto& at : lanes) offsets.push_back(at_coordinates(index, at));
+  return offsets;
+}
+
+}  // namespace
+
+void unflatten(Dim position, const Shape& extents, const Axes& loops, std::vector<Dim>& at) {
+  const auto outermost =
+      std::ranges::find_if(extents, [](const Dim& extent) { return extent != 1; }) -
+      extents.begin();
+  for (auto i = std::ssize(extents) - 1; i >= outermost; --i) {
+    at[loops[i]] = i == outermost ? position : mod(position, extents[i]);
+    if (i > outermost) position = floor_div(position, extents[i]);
+  }
+}
+
+std::string literal(const Instruction& constant) {
+  if (constant.type == DType::f32) {
+    return fmt::format("__uint_as_float({:#x}U) /* {} */",
+                       std::bit_cast<uint32_t>(static_cast<float>(constant.real)),
+                       static_cast<float>(constant.real));
+  }
+  if (constant.type == DType::f64) {
+    return fmt::format("__longlong_as_double({:#x}ULL) /* {} */",
+                       std::bit_cast<uint64_t>(constant.real), constant.real);
+  }
+  return fmt::format("{}({:#x}ULL)", type_name(constant.type),
+                     static_cast<uint64_t>(constant.integer));
+}
+
+int vector_width(const std::vector<Dim>& offsets, size_t first, DType dtype) {
+  constexpr size_t kWidestAccess = 16;
+  size_t run = 1;
+  while (first + run < offsets.size() &&
+         offsets[first + run] == offsets[first] + static_cast<int64_t>(run))
+    ++run;
+  auto width = static_cast<int>(std::bit_floor(std::min(run, kWidestAccess / size_of(dtype))));
+  while (!offsets[first].is_multiple_of(width)) width /= 2;
+  return width;
+}
+
+Names ExprEmitter::value(int instruction, const Lanes& lanes) {
+  std::vector<bool> needed(instruction + 1);
+  needed[instruction] = true;
+  for (int i = instruction; i >= 0; --i) {
+    if (!needed[i] || defined_.contains(i)) continue;
+    for (const int arg : layer_.body[i].args) needed[arg] = true;
+  }
+  std::vector<Names> values(instruction + 1);
+  for (int i = 0; i <= instruction; ++i) {
+    if (needed[i]) values[i] = emit(i, values, lanes);
+  }
+  return values.back();
+}
+
+Names ExprEmitter::emit(int number, const std::vector<Names>& values, const Lanes& lanes) {
+  if (const auto found = defined_.find(number); found != defined_.end()) {
+    return found->second.size() == 1 ? Names(lanes.size(), found->second[0]) : found->second;
+  }
+  const Instruction& instruction = layer_.body[number];
+  if (instruction.kind == Kind::load && instruction.args.empty()) return load(instruction, lanes);
+  Names names;
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    Names args;
+    for (const int arg : instruction.args) args.push_back(values[arg][lane]);
+    names.push_back(out_.let(type_name(instruction.type), scalar(number, args, lanes[lane])));
+  }
+  return names;
+}
+
+std::string ExprEmitter::scalar(int number, const Names& args, const std::vector<Dim>& at) {
+  const Instruction& instruction = layer_.body[number];
+  switch (instruction.kind) {
+    case Kind::constant: return literal(instruction);
+    case Kind::index: return out_.index(at_coordinates(instruction.index, at));
+    case Kind::load:
+      return fmt::format("widen(b{}[{} + {}])", instruction.buffer,
+                         out_.index(at_coordinates(instruction.index, at)), args[0]);
+    case Kind::cast:
+      return fmt::format("widen(convert<{}>({}))", type_name(instruction.via), args[0]);
+    case Kind::flag:
+      out_.line(fmt::format("if ({}) b{}[0] = 1;", args[1], instruction.buffer));
+      return args[0];
+    case Kind::apply:
+      // A position that is computed in floats must round to the same pixel on every device.
+      if (instruction.fn == Fn::mul && is_float(instruction.type) && !reads_data(number)) {
+        return fmt::format("fn::exact_mul({})", fmt::join(args, ", "));
+      }
+      return call(instruction.fn, args);
+    default: SWAGE_UNREACHABLE();
+  }
+}
+
+bool ExprEmitter::reads_data(int number) const {
+  std::vector<bool> reads(number + 1);
+  for (int i = 0; i <= number; ++i) {
+    const Instruction& instruction = layer_.body[i];
+    reads[i] = instruction.kind == Kind::load || instruction.kind == Kind::anchor ||
+               std::ranges::any_of(instruction.args, [&](int arg) { return reads[arg]; });
+  }
+  return reads[number];
+}
+
+Names ExprEmitter::load(const Instruction& instruction, const Lanes& lanes) {
+  const std::vector<Dim> offsets = offsets_of(instruction.index, lanes);
+  Names names;
+  while (names.size() < offsets.size()) {
+    const Dim& offset = offsets[names.size()];
+    const int width = vector_width(offsets, names.size(), layer_.buffers[instruction.buffer].dtype);
+    std::string pack = fetched ? fetched(instruction.buffer, offset, width) : "";
+    if (pack.empty()) {
+      pack = out_.let("auto", fmt::format("load_pack<{}>(b{} + {})", width, instruction.buffer,
+                                          out_.index(offset)));
+    }
+    for (int lane = 0; lane < width; ++lane) names.push_back(fmt::format("{}[{}]", pack, lane));
+  }
+  return names;
+}
+
+void ExprEmitter::store(const Lanes& lanes) {
+  const Names names = value(static_cast<int>(layer_.body.size()) - 1, lanes);
+  const std::vector<Dim> offsets = offsets_of(layer_.store_index, lanes);
+  for (size_t first = 0; first < lanes.size();) {
+    const int width = vector_width(offsets, first, layer_.buffers[layer_.store_buffer].dtype);
+    out_.line(fmt::format("store_pack(b{} + {}, {{{}}});", layer_.store_buffer,
+                          out_.index(offsets[first]),
+                          fmt::join(std::span(names).subspan(first, width), ", ")));
+    first += width;
+  }
+}
+
+}  // namespace swage::cuda

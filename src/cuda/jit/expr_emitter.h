@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cuda/jit/code_writer.h"
+
+namespace swage::cuda {
+
+// The layer's coordinates for each of the elements that a thread handles at once.
+using Lanes = std::vector<std::vector<Dim>>;
+
+// The name of a value in each lane.
+using Names = std::vector<std::string>;
+
+// Splits `position` over `extents`, of which the first is outermost, into those of `at` that
+// `loops` numbers.
+void unflatten(Dim position, const Shape& extents, const Axes& loops, std::vector<Dim>& at);
+
+// Writes a layer's expression as CUDA. Lanes at neighbouring addresses share one vector access.
+class ExprEmitter {
+ public:
+  ExprEmitter(const Layer& layer, CodeWriter& out) : layer_(layer), out_(out) {}
+
+  // Gives the value of an anchor or a reduction. A single name serves all lanes.
+  void define(int instruction, Names names) { defined_[instruction] = std::move(names); }
+
+  Names value(int instruction, const Lanes& lanes);
+
+  // Evaluates the whole body and stores it.
+  void store(const Lanes& lanes);
+
+  // May name a Pack that was fetched earlier; an empty answer loads it in place.
+  std::function<std::string(int buffer, const Dim& offset, int count)> fetched;
+
+ private:
+  Names emit(int number, const std::vector<Names>& values, const Lanes& lanes);
+  Names load(const Instruction& instruction, const Lanes& lanes);
+  std::string scalar(int number, const Names& args, const std::vector<Dim>& at);
+  bool reads_data(int number) const;
+
+  const Layer& layer_;
+  CodeWriter& out_;
+  std::map<int, Names> defined_;
+};
+
+std::string literal(const Instruction& constant);
+
+// How many of `offsets`, from `first` on, one aligned access to elements of `dtype` covers.
+int vector_width(const std::vector<Dim>& offsets, size_t first, DType dtype);
+
+}  // namespace swage::cuda

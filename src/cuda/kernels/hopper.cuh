@@ -1,0 +1,118 @@
+// Hopper's barriers, copy engine (TMA) and clusters. Shared memory is named by 32-bit addresses.
+#pragma once
+
+#include "common.cuh"
+
+struct __align__(64) TensorMap {
+  u64 opaque[16];
+};
+
+namespace hopper {
+
+INLINE u32 shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
+// True for one lane of the warp. Unlike a test of the thread's number, it lets the compiler keep
+// the copy engine's operands in uniform registers.
+INLINE bool elect_one() {
+  u32 elected;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected;
+}
+
+INLINE void init_barrier(u32 barrier, int arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+INLINE void arrive(u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+INLINE void arrive_expecting(u32 barrier, int bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+               : "memory");
+}
+INLINE void wait(u32 barrier, int parity) {
+  asm volatile(
+      "{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;"
+      "@!p bra again;}" ::"r"(barrier),
+      "r"(parity)
+      : "memory");
+}
+
+// Makes ordinary writes to shared memory visible to the copy engine and the tensor cores.
+INLINE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+template <int Threads>
+INLINE void sync_first_threads() {
+  asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
+}
+
+INLINE void sync_cluster() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+INLINE void meet_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+template <class T>
+INLINE T* in_peer(T* pointer, int rank) {
+  asm("mapa.u64 %0, %0, %1;" : "+l"(pointer) : "r"(rank));
+  return pointer;
+}
+
+INLINE void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+
+// One copy from a tensor into shared memory, which reports its bytes to `barrier`.
+// Coordinates come innermost first.
+struct Copy {
+  const TensorMap& map;
+  u32 to;
+  u32 barrier;
+
+#define SWAGE_COPY(rank, mode, coordinates, ...)                                      \
+  asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global" mode            \
+               ".mbarrier::complete_tx::bytes [%0], [%1, " coordinates ";" ::"r"(to), \
+               "l"(&map), "r"(barrier), __VA_ARGS__                                   \
+               : "memory")
+
+  INLINE void tile(int a, int b) const { SWAGE_COPY("2d", "", "{%3, %4}], [%2]", "r"(a), "r"(b)); }
+  INLINE void tile(int a, int b, int c) const {
+    SWAGE_COPY("3d", "", "{%3, %4, %5}], [%2]", "r"(a), "r"(b), "r"(c));
+  }
+  INLINE void tile(int a, int b, int c, int d) const {
+    SWAGE_COPY("4d", "", "{%3, %4, %5, %6}], [%2]", "r"(a), "r"(b), "r"(c), "r"(d));
+  }
+  INLINE void tile(int a, int b, int c, int d, int e) const {
+    SWAGE_COPY("5d", "", "{%3, %4, %5, %6, %7}], [%2]", "r"(a), "r"(b), "r"(c), "r"(d), "r"(e));
+  }
+
+  // The pixels under one tap of a filter, from the window at (w, h, d) of image n onwards.
+  INLINE void pixels(int c, int w, int n, u16 tap_w) const {
+    SWAGE_COPY("3d", ".im2col", "{%3, %4, %5}], [%2], {%6}", "r"(c), "r"(w), "r"(n), "h"(tap_w));
+  }
+  INLINE void pixels(int c, int w, int h, int n, u16 tap_w, u16 tap_h) const {
+    SWAGE_COPY("4d", ".im2col", "{%3, %4, %5, %6}], [%2], {%7, %8}", "r"(c), "r"(w), "r"(h), "r"(n),
+               "h"(tap_w), "h"(tap_h));
+  }
+  INLINE void pixels(int c, int w, int h, int d, int n, u16 tap_w, u16 tap_h, u16 tap_d) const {
+    SWAGE_COPY("5d", ".im2col", "{%3, %4, %5, %6, %7}], [%2], {%8, %9, %10}", "r"(c), "r"(w),
+               "r"(h), "r"(d), "r"(n), "h"(tap_w), "h"(tap_h), "h"(tap_d));
+  }
+
+#undef SWAGE_COPY
+};
+
+// A wgmma operand whose rows of `RowBytes` run along K and are swizzled by that width.
+template <int RowBytes>
+INLINE u64 operand_descriptor(u32 address) {
+  constexpr u64 kSwizzle = RowBytes == 128 ? 1 : RowBytes == 64 ? 2 : 3;
+  constexpr u64 kEightRows = 8 * RowBytes / 16;
+  return (address >> 4 & 0x3FFF) | 1ULL << 16 | kEightRows << 32 | kSwizzle << 62;
+}
+
+INLINE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int Pending>
+INLINE void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+}  // namespace hopper

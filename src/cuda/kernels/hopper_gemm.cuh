@@ -1,0 +1,203 @@
+// A convolution or matmul on Hopper's tensor cores, as an implicit GEMM.
+//
+// One warp fills a ring of shared-memory stages by TMA, and a warpgroup for each 64 rows
+// multiplies. The kSplit blocks of a cluster each take a share of K, and add their tiles through
+// distributed shared memory in a fixed order.
+//
+// `G` is generated. Beside the sizes and the epilogue (see tactics/gemm_source.h), it has the tile
+// kRows by kColumns by kDepth, kStages, kSplit, `multiply` (one wgmma), and copy_a and copy_b,
+// which start the copies for one step along K.
+#pragma once
+
+#include "hopper.cuh"
+
+namespace hopper {
+
+template <class G>
+class Gemm {
+ public:
+  INLINE Gemm(const G& g, char* memory) : g_(g), memory_(memory), ring_(shared_address(memory)) {
+    const u32 column_tiles = (g.columns() + G::kColumns - 1) / G::kColumns;
+    const u32 row_tiles = (g.rows() + G::kRows - 1) / G::kRows;
+    const u32 tile = blockIdx.x / G::kSplit;
+    share_ = blockIdx.x % G::kSplit;
+    n0_ = tile % column_tiles * G::kColumns;
+    m0_ = (G::kBatched ? tile / column_tiles % row_tiles : tile / column_tiles) * G::kRows;
+    batch_ = G::kBatched ? tile / column_tiles / row_tiles : 0;
+    first_step_ = g.steps() * share_ / G::kSplit;
+    steps_ = g.steps() * (share_ + 1) / G::kSplit - first_step_;
+  }
+
+  INLINE void run(const TensorMap& a, const TensorMap& b) {
+    const bool producer = __shfl_sync(~0U, threadIdx.x / 32, 0) == kConsumers / 32;
+    if (producer && elect_one()) {
+      prefetch(a);
+      prefetch(b);
+#pragma unroll
+      for (int stage = 0; stage < G::kStages; ++stage) {
+        init_barrier(full(stage), 1);
+        init_barrier(empty(stage), kConsumers / 32);
+      }
+      fence_async_proxy();
+    }
+    __syncthreads();
+    launch_dependents();
+
+    if (producer) {
+      if (elect_one()) produce(a, b);
+      __syncwarp();
+      if (G::kSplit > 1) sync_cluster();
+    } else {
+      consume();
+    }
+    // A block's tile must outlive its peers' reads.
+    if (G::kSplit > 1) meet_cluster();
+  }
+
+ private:
+  static constexpr int kConsumers = G::kRows * 2;
+  static constexpr int kRowBytes = G::kDepth * 2;
+  static constexpr int kABytes = G::kRows * kRowBytes;
+  static constexpr int kCopiedBytes = kABytes + G::kColumns * kRowBytes;
+  static constexpr int kStageBytes = (kCopiedBytes + 1023) / 1024 * 1024;
+
+  // The sums pass through shared memory, so that each thread finishes whole vectors of a row.
+  static constexpr int kPitch = G::kColumns + 8;
+  static constexpr int kVectorsPerRow = G::kColumns / G::kLanes;
+  static constexpr int kMyRows = G::kRows / G::kSplit;
+  static constexpr int kRowsPerPass = kConsumers / kVectorsPerRow;
+  static constexpr int kPasses = (kMyRows + kRowsPerPass - 1) / kRowsPerPass;
+
+  INLINE u32 stage_address(int stage) const { return ring_ + stage * kStageBytes; }
+  INLINE u32 full(int stage) const { return ring_ + G::kBarrierOffset + 8 * stage; }
+  INLINE u32 empty(int stage) const { return full(G::kStages + stage); }
+
+  INLINE void produce(const TensorMap& a, const TensorMap& b) const {
+    const auto copy_a = [&](int step, int stage) {
+      g_.copy_a({a, stage_address(stage), full(stage)}, batch_, m0_, first_step_ + step);
+    };
+    const auto copy_b = [&](int step, int stage) {
+      arrive_expecting(full(stage), kCopiedBytes);
+      g_.copy_b({b, stage_address(stage) + kABytes, full(stage)}, batch_, n0_, first_step_ + step);
+    };
+    // Weights depend on no earlier kernel, so they stream in while that one still runs.
+    if (!G::kConstantB) wait_for_previous_kernel();
+#pragma unroll
+    for (int step = 0; step < G::kStages; ++step) {
+      if (step < steps_) copy_b(step, step);
+    }
+    if (G::kConstantB) wait_for_previous_kernel();
+#pragma unroll
+    for (int step = 0; step < G::kStages; ++step) {
+      if (step < steps_) copy_a(step, step);
+    }
+    for (int round = G::kStages, parity = 0; round < steps_; round += G::kStages, parity ^= 1) {
+#pragma unroll
+      for (int stage = 0; stage < G::kStages; ++stage) {
+        if (round + stage >= steps_) break;
+        wait(empty(stage), parity);
+        copy_b(round + stage, stage);
+        copy_a(round + stage, stage);
+      }
+    }
+  }
+
+  INLINE void consume() const {
+    const int n = n0_ + threadIdx.x % kVectorsPerRow * G::kLanes;
+    const bool whole = n + G::kLanes <= g_.columns();
+    const auto row_of = [&](int pass) {
+      return pass * kRowsPerPass + threadIdx.x / kVectorsPerRow;
+    };
+    const int my_first_row = share_ * kMyRows;
+    const auto has_row = [&](int pass) {
+      return row_of(pass) < kMyRows && m0_ + my_first_row + row_of(pass) < g_.rows();
+    };
+
+    typename G::ColumnOperands columns;
+    if (whole) columns = g_.fetch_columns(batch_, n / G::kLanes);
+    wait_for_previous_kernel();
+    typename G::Operands operands[kPasses];
+#pragma unroll
+    for (int pass = 0; pass < kPasses; ++pass) {
+      if (!whole || !has_row(pass)) continue;
+      operands[pass] = g_.fetch(batch_, m0_ + my_first_row + row_of(pass), n / G::kLanes);
+    }
+
+    multiply_into_shared_tile();
+
+#pragma unroll
+    for (int pass = 0; pass < kPasses; ++pass) {
+      if (!has_row(pass)) break;
+      const int row = my_first_row + row_of(pass);
+      f32 sums[G::kLanes];
+      add_shares(row, n - n0_, sums);
+      if (whole) {
+        g_.finish(batch_, m0_ + row, n / G::kLanes, columns, operands[pass], sums);
+      } else {
+        g_.finish_edge(batch_, m0_ + row, n, sums);
+      }
+    }
+  }
+
+  INLINE void multiply_into_shared_tile() const {
+    f32 sums[G::kColumns / 2];
+    const u32 my_rows = threadIdx.x / 128 * 64 * kRowBytes;
+    for (int step = 0, stage = 0, parity = 0, previous = 0; step < steps_; ++step) {
+      wait(full(stage), parity);
+      wgmma_fence();
+      const u64 a = operand_descriptor<kRowBytes>(stage_address(stage) + my_rows);
+      const u64 b = operand_descriptor<kRowBytes>(stage_address(stage) + kABytes);
+#pragma unroll
+      for (int k = 0; k < G::kDepth / 16; ++k) G::multiply(sums, a + 2 * k, b + 2 * k, step | k);
+      wgmma_commit();
+      wgmma_wait<1>();
+      if (step > 0 && threadIdx.x % 32 == 0) arrive(empty(previous));
+      previous = stage;
+      if (++stage == G::kStages) stage = 0, parity ^= 1;
+    }
+    wgmma_wait<0>();
+#pragma unroll
+    for (f32& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+
+    sync_first_threads<kConsumers>();  // from here on, the ring is the tile
+    const int lane = threadIdx.x % 32;
+    f32* mine = tile() + (threadIdx.x / 32 * 16 + lane / 4) * kPitch + lane % 4 * 2;
+#pragma unroll
+    for (int j = 0; j < G::kColumns / 8; ++j) {
+      *reinterpret_cast<float2*>(mine + 8 * j) = {sums[4 * j], sums[4 * j + 1]};
+      *reinterpret_cast<float2*>(mine + 8 * j + 8 * kPitch) = {sums[4 * j + 2], sums[4 * j + 3]};
+    }
+    G::kSplit > 1 ? sync_cluster() : sync_first_threads<kConsumers>();
+  }
+
+  INLINE void add_shares(int row, int column, f32 (&sums)[G::kLanes]) const {
+#pragma unroll
+    for (int share = 0; share < G::kSplit; ++share) {
+      const float4* part = reinterpret_cast<float4*>(tile() + row * kPitch + column);
+      if (G::kSplit > 1) part = in_peer(part, share);
+#pragma unroll
+      for (int i = 0; i < G::kLanes / 4; ++i) {
+        const float4 four = part[i];
+        const f32 values[] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+        for (int j = 0; j < 4; ++j)
+          sums[4 * i + j] = share == 0 ? values[j] : sums[4 * i + j] + values[j];
+      }
+    }
+  }
+
+  INLINE f32* tile() const { return reinterpret_cast<f32*>(memory_); }
+
+  const G& g_;
+  char* memory_;
+  u32 ring_;
+  int share_, batch_, m0_, n0_, first_step_, steps_;
+};
+
+template <class G>
+INLINE void gemm(const G& g, const TensorMap& a, const TensorMap& b) {
+  extern __shared__ __align__(1024) char gemm_memory[];
+  Gemm<G>(g, gemm_memory).run(a, b);
+}
+
+}  // namespace hopper

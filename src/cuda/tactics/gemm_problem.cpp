@@ -1,0 +1,66 @@
+#include "cuda/tactics/gemm_problem.h"
+
+#include <algorithm>
+
+#include "cuda/jit/expr_emitter.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
+
+namespace swage::cuda {
+
+std::optional<GemmProblem> GemmProblem::of(const Layer& layer, bool merge_batches) {
+  if (!layer.anchor.is<op::Conv, op::MatMul>()) return std::nullopt;
+  const int rank = static_cast<int>(layer.shape.size());
+  const Shape& right = layer.operands[1].shape;
+  GemmProblem problem;
+  problem.layer_ = &layer;
+  if (const auto* conv = layer.anchor.as<op::Conv>()) {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (axis != 1) problem.row_axes_.push_back(axis);
+    }
+    problem.column_axis_ = 1;
+    problem.batches = conv->groups;
+    problem.columns = floor_div(layer.shape[1], conv->groups);
+    problem.depth = product(std::span(right).subspan(1));
+  } else {
+    const bool merged = merge_batches && product(std::span(right).first(rank - 2)) == 1;
+    for (int axis = 0; axis < rank - 2; ++axis) {
+      (merged ? problem.row_axes_ : problem.batch_axes_).push_back(axis);
+    }
+    problem.row_axes_.push_back(rank - 2);
+    problem.column_axis_ = rank - 1;
+    problem.batches = product(problem.extents(problem.batch_axes_));
+    problem.columns = layer.shape.back();
+    problem.depth = layer.operands[0].shape.back();
+  }
+  problem.rows = product(problem.extents(problem.row_axes_));
+  // The kernels count rows, columns and depth in 32 bits.
+  const auto fits = [](const Dim& extent) { return index_type(extent) == "i32"; };
+  if (!std::ranges::all_of(Shape{problem.batches, problem.rows, problem.columns, problem.depth},
+                           fits)) {
+    return std::nullopt;
+  }
+  return problem;
+}
+
+std::vector<Dim> GemmProblem::coordinates(const Dim& batch, const Dim& row,
+                                          const Dim& column) const {
+  std::vector<Dim> at(layer_->shape.size());
+  unflatten(batch, extents(batch_axes_), batch_axes_, at);
+  unflatten(row, extents(row_axes_), row_axes_, at);
+  at[column_axis_] = layer_->anchor.is<op::Conv>() ? batch * columns + column : column;
+  return at;
+}
+
+double GemmProblem::flops() const {
+  return 2.0 * static_cast<double>((batches * rows).opt()) *
+         static_cast<double>((columns * depth).opt());
+}
+
+Shape GemmProblem::extents(const Axes& axes) const {
+  Shape shape;
+  for (const int axis : axes) shape.push_back(layer_->shape[axis]);
+  return shape;
+}
+
+}  // namespace swage::cuda

@@ -1,0 +1,158 @@
+#include "cuda/tactics/gemm_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cuda/jit/expr_emitter.h"
+
+namespace swage::cuda {
+namespace {
+
+// The loads of an epilogue that are made ahead of time, into a struct.
+class Prefetch {
+ public:
+  Prefetch(const Parameters& parameters, int most_bytes) : code(parameters), room_(most_bytes) {}
+
+  // The field that holds the pack, or "" if it would take too many registers.
+  std::string field(int buffer, DType dtype, const Dim& offset, int count) {
+    const std::string key = fmt::format("{} {} {}", buffer, count, offset.str());
+    if (const auto found = fields_.find(key); found != fields_.end()) return found->second;
+    const int bytes = std::max(4, count * static_cast<int>(size_of(dtype)));
+    if (bytes > room_) return "";
+    room_ -= bytes;
+    const std::string name = fmt::format("p{}", fields_.size());
+    declarations += fmt::format(" Pack<{}, {}> {};", type_name(dtype), count, name);
+    code.line(
+        fmt::format("out.{} = load_pack<{}>(b{} + {});", name, count, buffer, code.index(offset)));
+    return fields_[key] = name;
+  }
+
+  CodeWriter code;
+  std::string declarations;
+
+ private:
+  std::map<std::string, std::string> fields_;
+  int room_;
+};
+
+int anchor_of(const Layer& layer) {
+  const auto found = std::ranges::find(layer.body, Instruction::Kind::anchor, &Instruction::kind);
+  return static_cast<int>(found - layer.body.begin());
+}
+
+bool depends_on(const Dim& index, const Dim& variable) {
+  bool found = false;
+  variable.for_each_leaf([&](const Atom& wanted) {
+    index.for_each_leaf([&](const Atom& atom) { found |= atom.text == wanted.text; });
+  });
+  return found;
+}
+
+}  // namespace
+
+GemmSource::GemmSource(const GemmProblem& problem, int lanes)
+    : problem_(problem), parameters_(problem.layer()) {
+  add_constant("kLanes", lanes);
+  add_size("rows", problem.rows);
+  add_size("columns", problem.columns);
+  add_size("depth", problem.depth);
+  add_vector_epilogue(lanes);
+  add_edge_epilogue();
+}
+
+void GemmSource::add_constant(std::string_view name, int value) {
+  members_ += fmt::format("static constexpr int {} = {};\n", name, value);
+}
+
+void GemmSource::add_size(std::string_view name, const Dim& size) {
+  CodeWriter out(parameters_);
+  out.line(fmt::format("return {};", out.index(size)));
+  add_function(fmt::format("int {}()", name), out);
+}
+
+void GemmSource::add_function(std::string_view signature, const CodeWriter& body) {
+  members_ += fmt::format("INLINE {} const {{\n{}}}\n", signature, body.text());
+}
+
+void GemmSource::add_vector_epilogue(int lanes) {
+  const Layer& layer = problem_.layer();
+  Prefetch columns(parameters_, 96);
+  Prefetch elements(parameters_, 32);
+  CodeWriter out(parameters_);
+  Dim batch;
+  Dim row;
+  Dim vector;
+  for (CodeWriter* writer : {&columns.code, &elements.code, &out}) {
+    batch = writer->variable("batch", problem_.batches);
+    row = writer->variable("row", problem_.rows);
+    vector = writer->variable("vector", floor_div(problem_.columns, lanes));
+  }
+  columns.code.line("ColumnOperands out;");
+  elements.code.line("Operands out;");
+
+  ExprEmitter emitter(layer, out);
+  emitter.fetched = [&](int buffer, const Dim& offset, int count) -> std::string {
+    const BufferUse& use = layer.buffers[buffer];
+    const bool shared = use.constant && !depends_on(offset, row);
+    const std::string field = (shared ? columns : elements).field(buffer, use.dtype, offset, count);
+    return field.empty() ? "" : (shared ? "shared." : "own.") + field;
+  };
+  Lanes at;
+  Names sums;
+  for (int lane = 0; lane < lanes; ++lane) {
+    at.push_back(problem_.coordinates(batch, row, vector * lanes + lane));
+    sums.push_back(fmt::format("sums[{}]", lane));
+  }
+  emitter.define(anchor_of(layer), sums);
+  if (problem_.columns.max() >= lanes) emitter.store(at);
+
+  columns.code.line("return out;");
+  elements.code.line("return out;");
+  members_ += fmt::format("struct ColumnOperands {{{} }};\nstruct Operands {{{} }};\n",
+                          columns.declarations, elements.declarations);
+  add_function("ColumnOperands fetch_columns(int batch, int vector)", columns.code);
+  add_function("Operands fetch(int batch, int row, int vector)", elements.code);
+  add_function(
+      "void finish(int batch, int row, int vector, const ColumnOperands& shared, "
+      "const Operands& own, const Sum (&sums)[kLanes])",
+      out);
+}
+
+void GemmSource::add_edge_epilogue() {
+  CodeWriter out(parameters_);
+  const Dim batch = out.variable("batch", problem_.batches);
+  const Dim row = out.variable("row", problem_.rows);
+  const Dim column = out.variable("column", problem_.columns);
+  out.line("if (columns() % kLanes == 0) return;");
+  out.line("#pragma unroll");
+  out.open("for (int lane = 0; lane < kLanes - 1; ++lane)");
+  out.line("const int column = first + lane;");
+  out.line("if (column >= columns()) break;");
+  ExprEmitter emitter(problem_.layer(), out);
+  emitter.define(anchor_of(problem_.layer()), {"sums[lane]"});
+  emitter.store({problem_.coordinates(batch, row, column)});
+  out.close();
+  add_function("void finish_edge(int batch, int row, int first, const Sum (&sums)[kLanes])", out);
+}
+
+std::string GemmSource::finish(std::string_view header, std::string_view entry,
+                               const LaunchRecord& launch) const {
+  std::string map_parameters;
+  std::string map_names;
+  for (size_t i = 0; i < launch.maps.size(); ++i) {
+    map_parameters += fmt::format("const __grid_constant__ TensorMap map{}, ", i);
+    map_names += fmt::format(", map{}", i);
+  }
+  const Layer& layer = problem_.layer();
+  return fmt::format(
+      "#include \"functions.cuh\"\n#include \"{}\"\n\n"
+      "struct Layer {{\n{};\nusing Sum = {};\n{}}};\n\n"
+      "extern \"C\" __global__ __launch_bounds__({}) void {}({}{}) {{\n"
+      "  {}(Layer{{{}}}{});\n}}\n",
+      header, parameters_.declarations("; "), type_name(layer.body[anchor_of(layer)].type),
+      members_, launch.threads, launch.function, map_parameters, parameters_.declarations(", "),
+      entry, parameters_.names(), map_names);
+}
+
+}  // namespace swage::cuda

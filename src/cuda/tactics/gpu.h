@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "layer/layer.h"
+
+namespace swage::cuda {
+
+// What tactics and their cost models know of the target. The rates are an H100's; only their
+// ratios matter, since estimates merely rank candidates.
+struct Gpu {
+  int architecture = 90;
+
+  static constexpr int kMultiprocessors = 132;
+  static constexpr double kMemoryBytesPerUs = 2.8e6;
+  static constexpr double kLaunchUs = 1.2;
+
+  bool has_dependent_launch() const { return architecture >= 90; }
+};
+
+// Takes "sm_90". Throws InputError for any other form, or an architecture that NVRTC lacks.
+Gpu parse_target(const std::string& target);
+
+// The least time in which the layer's buffers can move, at the `opt` sizes.
+double memory_floor_us(const Layer& layer);
+
+}  // namespace swage::cuda

@@ -1,0 +1,227 @@
+#include "cuda/tactics/loop_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fields.h"
+#include "cuda/jit/expr_emitter.h"
+#include "layer/symbols.h"
+
+namespace swage::cuda {
+namespace {
+
+using Kind = Instruction::Kind;
+
+constexpr int64_t kIrrelevant = std::numeric_limits<int64_t>::max();
+
+// How far `index` moves for a step of each loop, in the middle of the `opt` shape.
+Ints strides_of(const Dim& index, const Layer& layer) {
+  Sizes sizes;
+  for (const auto& [name, range] : symbols_of(layer)) sizes[name] = range.opt;
+  Shape extents = layer.shape;
+  extents.insert(extents.end(), layer.window.begin(), layer.window.end());
+  Ints at;
+  for (const Dim& extent : extents) at.push_back(std::max<int64_t>(extent.opt() / 2 - 1, 0));
+  const int64_t middle = index.evaluate(sizes, at);
+  Ints strides;
+  for (int64_t& coordinate : at) {
+    ++coordinate;
+    const int64_t stride = std::abs(index.evaluate(sizes, at) - middle);
+    strides.push_back(stride == 0 ? kIrrelevant : stride);
+    --coordinate;
+  }
+  return strides;
+}
+
+Axes sorted_loops(size_t first, size_t count, const Ints& strides) {
+  Axes loops(count);
+  std::iota(loops.begin(), loops.end(), static_cast<int>(first));
+  std::ranges::stable_sort(loops, std::greater(), [&](int loop) { return strides[loop]; });
+  return loops;
+}
+
+// The index of the largest load that runs over the window.
+Dim main_index(const Layer& layer) {
+  Dim index = layer.store_index;
+  int64_t largest = -1;
+  for (const Instruction& instruction : layer.body) {
+    if (instruction.kind != Kind::load) continue;
+    bool in_window = false;
+    instruction.index.for_each_leaf([&](const Atom& atom) {
+      in_window |= atom.kind == Atom::Kind::coordinate && atom.loop >= std::ssize(layer.shape);
+    });
+    if (const int64_t size = layer.buffers[instruction.buffer].size.opt();
+        in_window && size > largest) {
+      largest = size;
+      index = instruction.index;
+    }
+  }
+  return index;
+}
+
+class LoopKernel {
+ public:
+  LoopKernel(const LoopNest& nest, const LoopConfig& config)
+      : nest_(nest),
+        config_(config),
+        point_lanes_(nest.along_window ? 1 : config.lanes),
+        window_lanes_(nest.along_window ? config.lanes : 1),
+        slots_per_block_(config.threads / config.team),
+        parameters_(nest.layer),
+        out_(parameters_) {}
+
+  Realization realize(const Gpu& gpu) {
+    const Dim slots = ceil_div(nest_.points, point_lanes_);
+    write_body(slots);
+    const bool shares = config_.team > 1 && config_.team * team_stride() > 32;
+    const LaunchRecord launch = {
+        .function = nest_.layer.window.empty() ? "swage_pointwise" : "swage_reduce",
+        .blocks = ceil_div(slots, slots_per_block_),
+        .threads = config_.threads,
+        .shared_bytes = shares ? config_.threads * point_lanes_ * 8 : 0,
+        .dependent = gpu.has_dependent_launch(),
+        .sizes = parameters_.sizes()};
+    return {
+        fmt::format("#include \"functions.cuh\"\n#include \"team.cuh\"\n\n"
+                    "extern \"C\" __global__ __launch_bounds__({}) void {}({}) {{\n{}}}\n",
+                    config_.threads, launch.function, parameters_.declarations(", "), out_.text()),
+        to_text(launch)};
+  }
+
+ private:
+  int team_stride() const { return nest_.along_window ? 1 : slots_per_block_; }
+
+  void write_body(const Dim& slots) {
+    const std::string_view type = index_type(nest_.points);
+    out_.line("launch_dependents();");
+    out_.line(fmt::format("const {0} mine = {0}(blockIdx.x) * {1} + {0}(threadIdx.x / {2} % {1});",
+                          type, slots_per_block_, nest_.along_window ? config_.team : 1));
+    out_.line(
+        fmt::format("const i32 member = threadIdx.x / {} % {};", team_stride(), config_.team));
+    out_.line(fmt::format("const bool active = mine < {};", out_.index(slots)));
+    // A team's idle threads repeat the first slot's work, since all must meet in the reduction.
+    out_.line(
+        fmt::format("const {} slot = {};", type, config_.team > 1 ? "active ? mine : 0" : "mine"));
+    out_.line("wait_for_previous_kernel();");
+    if (config_.team == 1) out_.line("if (!active) return;");
+
+    const bool ragged = !nest_.points.is_multiple_of(point_lanes_);
+    const Dim whole_slots = floor_div(nest_.points, point_lanes_);
+    if (ragged) {
+      out_.open(fmt::format("if (slot == {})", out_.index(whole_slots)));
+      out_.line("#pragma unroll 1");
+      out_.open(fmt::format("for ({} point = slot * {}; point < {}; ++point)", type, point_lanes_,
+                            out_.index(nest_.points)));
+      write_points(out_.variable("point", nest_.points), 1);
+      out_.close();
+      out_.line("return;");
+      out_.close();
+    }
+    if (whole_slots != 0)
+      write_points(out_.variable("slot", whole_slots) * point_lanes_, point_lanes_);
+  }
+
+  void write_points(const Dim& first, int count) {
+    const Layer& layer = nest_.layer;
+    Lanes lanes(count, std::vector<Dim>(layer.shape.size() + layer.window.size()));
+    for (int lane = 0; lane < count; ++lane) {
+      unflatten(first + lane, nest_.point_extents, nest_.point_loops, lanes[lane]);
+    }
+    ExprEmitter emitter(layer, out_);
+    for (int i = 0; i < std::ssize(layer.body); ++i) {
+      if (layer.body[i].kind == Kind::reduce) write_reduction(emitter, i, lanes);
+    }
+    out_.open(layer.stores_window ? "if (active)" : "if (active && member == 0)");
+    if (layer.stores_window) {
+      emitter.store(open_window_loop(lanes));
+      out_.close();
+    } else {
+      emitter.store(lanes);
+    }
+    out_.close();
+  }
+
+  void write_reduction(ExprEmitter& emitter, int number, const Lanes& lanes) {
+    const Instruction& reduce = nest_.layer.body[number];
+    const std::string type = type_name(reduce.type);
+    const std::string combine =
+        fmt::format("fn::{}<{}>", to_text(combiner(reduce.reduction)), type);
+    ExprBuilder identity;
+    const std::string start =
+        literal(identity.finish(identity.identity(reduce.reduction, reduce.type)).back());
+    const std::string array = out_.fresh_name();
+    out_.line(
+        fmt::format("{} {}[] = {{{}}};", type, array, fmt::join(Names(lanes.size(), start), ", ")));
+    Names totals;
+    for (size_t lane = 0; lane < lanes.size(); ++lane)
+      totals.push_back(fmt::format("{}[{}]", array, lane));
+
+    const Names terms = emitter.value(reduce.args[0], open_window_loop(lanes));
+    for (size_t lane = 0; lane < terms.size(); ++lane) {
+      out_.line(
+          fmt::format("{0} = {1}({0}, {2});", totals[lane % totals.size()], combine, terms[lane]));
+    }
+    out_.close();
+    out_.line(
+        fmt::format("reduce_team<{0}, {1}, {2}>({3}, []({4} a, {4} b) {{ return {5}(a, b); }});",
+                    config_.threads, config_.team, team_stride(), array, type, combine));
+    emitter.define(number, totals);
+  }
+
+  // Opens this thread's loop over its share of the window, and returns the lanes inside it.
+  Lanes open_window_loop(const Lanes& points) {
+    constexpr int64_t kLongestUnrolled = 128;
+    const Dim steps = floor_div(nest_.window_size, window_lanes_);
+    const Dim rounds = ceil_div(steps, config_.team);
+    const std::string_view type = index_type(nest_.window_size);
+    const std::string round_count = out_.index(rounds);
+    const std::string step_count = out_.index(steps);
+    const bool unrolled =
+        rounds.is_constant() && rounds.constant() * config_.lanes <= kLongestUnrolled;
+    out_.line(unrolled ? "#pragma unroll" : "#pragma unroll 4");
+    out_.open(fmt::format("for ({} turn = 0; turn < {}; ++turn)", type, round_count));
+    out_.line(fmt::format("const {} step = turn * {} + member;", type, config_.team));
+    if (!steps.is_multiple_of(config_.team))
+      out_.line(fmt::format("if (step >= {}) break;", step_count));
+    const Dim first = out_.variable("step", steps) * window_lanes_;
+    Lanes lanes;
+    for (const auto& point : points) {
+      for (int lane = 0; lane < window_lanes_; ++lane) {
+        unflatten(first + lane, nest_.window_extents, nest_.window_loops,
+                  lanes.emplace_back(point));
+      }
+    }
+    return lanes;
+  }
+
+  const LoopNest& nest_;
+  LoopConfig config_;
+  int point_lanes_, window_lanes_, slots_per_block_;
+  Parameters parameters_;
+  CodeWriter out_;
+};
+
+}  // namespace
+
+LoopNest::LoopNest(Layer expanded)
+    : layer(std::move(expanded)), points(product(layer.shape)), window_size(product(layer.window)) {
+  const size_t rank = layer.shape.size();
+  const Ints stores = strides_of(layer.store_index, layer);
+  const Ints loads = strides_of(main_index(layer), layer);
+  point_loops = sorted_loops(0, rank, stores);
+  window_loops = sorted_loops(rank, layer.window.size(), loads);
+  for (const int loop : point_loops) point_extents.push_back(layer.shape[loop]);
+  for (const int loop : window_loops) window_extents.push_back(layer.window[loop - rank]);
+  along_window =
+      !window_loops.empty() && window_size != 1 && std::ranges::all_of(point_loops, [&](int loop) {
+        return loads[window_loops.back()] < loads[loop];
+      });
+}
+
+Realization realize_loops(const LoopNest& nest, const LoopConfig& config, const Gpu& gpu) {
+  return LoopKernel(nest, config).realize(gpu);
+}
+
+}  // namespace swage::cuda

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "build/backend.h"
+#include "cuda/tactics/gpu.h"
+
+namespace swage::cuda {
+
+// Each gives its ways to run a layer, or none.
+
+// Generated loops, for any layer. They include the plain candidate.
+std::vector<Candidate> loop_candidates(const Layer& layer, const Gpu& gpu);
+
+std::vector<Candidate> simt_gemm_candidates(const Layer& layer, const Gpu& gpu);
+std::vector<Candidate> hopper_gemm_candidates(const Layer& layer, const Gpu& gpu);
+
+}  // namespace swage::cuda

@@ -1,0 +1,250 @@
+#include "cuda/tactics/tma_operands.h"
+
+#include <algorithm>
+
+#include "ops/conv.h"
+#include "ops/matmul.h"
+
+namespace swage::cuda {
+namespace {
+
+constexpr int64_t kElementBytes = 2;
+constexpr int64_t kVectorElements = 16 / kElementBytes;
+constexpr int kLargestMapRank = 5;
+
+struct Axis {
+  Dim extent, stride;
+};
+
+// The deepest step that does not pad the channels by more than a quarter.
+int step_depth_for(const Dim& channels) {
+  const int64_t count = channels.opt();
+  for (const int depth : {64, 32}) {
+    if (4 * round_up(count, depth).constant() <= 5 * round_up(count, 16).constant()) return depth;
+  }
+  return 16;
+}
+
+// `axes` come innermost first, and the first must be contiguous.
+std::optional<TensorMapRecord> tensor_map(const View& view, const std::vector<Axis>& axes,
+                                          int depth) {
+  if (axes.size() > kLargestMapRank || !view.offset.is_multiple_of(kVectorElements))
+    return std::nullopt;
+  if (axes[0].extent != 1 && axes[0].stride != 1) return std::nullopt;
+  TensorMapRecord map = {.buffer = view.buffer,
+                         .offset = view.offset * kElementBytes,
+                         .extents = {axes[0].extent},
+                         .steps = std::vector<int>(axes.size(), 1),
+                         .box = std::vector<int>(axes.size(), 1),
+                         .swizzle = static_cast<int>(depth * kElementBytes)};
+  map.box[0] = depth;
+  Dim dense = round_up(axes[0].extent, kVectorElements);
+  for (const Axis& axis : std::span(axes).subspan(1)) {
+    const Dim stride = axis.extent == 1 ? dense : axis.stride;
+    if (stride == 0 || stride.min() < 0 || !stride.is_multiple_of(kVectorElements))
+      return std::nullopt;
+    map.extents.push_back(axis.extent);
+    map.strides.push_back(stride * kElementBytes);
+    dense = stride * axis.extent;
+  }
+  return map;
+}
+
+// The axes of `view`, outermost first, as one, if their strides allow it.
+std::optional<Axis> merge_axes(const View& view, const Axes& axes) {
+  Axis merged = {1, 0};
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    if (view.shape[*axis] == 1) continue;
+    if (merged.extent == 1) merged.stride = view.strides[*axis];
+    if (view.strides[*axis] != merged.extent * merged.stride) return std::nullopt;
+    merged.extent *= view.shape[*axis];
+  }
+  return merged;
+}
+
+Axes axes_from(int first, int last) {
+  Axes axes;
+  for (int axis = first; axis < last; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+// A matrix for each point of `batch_axes`, of which those of extent 1 broadcast.
+std::optional<TmaOperand> matrix_operand(const GemmProblem& problem, const View& view, Axis k,
+                                         Axis lines, Axes batch_axes, int depth) {
+  std::erase_if(batch_axes,
+                [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; });
+  std::vector<Axis> axes = {std::move(k), std::move(lines)};
+  for (const int axis : batch_axes) axes.push_back({view.shape[axis], view.strides[axis]});
+  const auto map = tensor_map(view, axes, depth);
+  if (!map) return std::nullopt;
+  return TmaOperand{*map, 1, [=](const Dim& batch, const Dim& line, const Dim& step) {
+                      std::vector<Dim> at = {step * depth, line};
+                      for (const int axis : batch_axes)
+                        at.push_back(problem.coordinates(batch, 0, 0)[axis]);
+                      return at;
+                    }};
+}
+
+std::optional<TmaGemm> describe_matmul(const Layer& layer) {
+  const View& a = layer.operands[0];
+  const View& b = layer.operands[1];
+  const int row = a.rank() - 2;
+  const int column = a.rank() - 1;
+  const std::optional<Axis> all_rows = merge_axes(a, axes_from(0, column));
+  const std::optional<GemmProblem> problem = GemmProblem::of(layer, all_rows.has_value());
+  if (!problem) return std::nullopt;
+  const bool merged = all_rows && problem->batches == 1;
+  const Axes batch_axes = merged ? Axes{} : axes_from(0, row);
+  const int depth = step_depth_for(problem->depth);
+  const auto left =
+      matrix_operand(*problem, a, {a.shape[column], a.strides[column]},
+                     merged ? *all_rows : Axis{a.shape[row], a.strides[row]}, batch_axes, depth);
+  const auto right = matrix_operand(*problem, b, {b.shape[row], b.strides[row]},
+                                    {b.shape[column], b.strides[column]}, batch_axes, depth);
+  if (!left || !right) return std::nullopt;
+  return TmaGemm{*problem, *left, *right, depth, ceil_div(problem->depth, depth)};
+}
+
+// A convolution's operands and window, which may be restated before they are mapped.
+struct Convolution {
+  View x, w;
+  op::Window window;
+  int64_t groups = 1;
+};
+
+// With few channels, the pixels under one row of the filter lie side by side in memory. Taking
+// them as the channels of overlapping pixels fills whole steps.
+void fold_filter_rows(Convolution& conv) {
+  const int last = conv.window.rank() - 1;
+  const Dim channels = conv.x.shape[1];
+  const Dim taps = conv.w.shape.back();
+  const bool adjacent = conv.x.strides.back() == channels && conv.w.strides.back() == channels &&
+                        conv.window.dilations[last] == 1;
+  const bool unpadded = conv.window.before[last] == 0 && conv.window.after[last] == 0;
+  if (conv.groups > 1 || !adjacent || !unpadded || channels.is_multiple_of(64)) return;
+  conv.x.shape[1] = conv.w.shape[1] = channels * taps;
+  conv.x.shape.back() = conv.x.shape.back() - taps + 1;
+  conv.w.shape.back() = 1;
+}
+
+bool is_pointwise(const Convolution& conv) {
+  for (int axis = 0; axis < conv.window.rank(); ++axis) {
+    if (conv.w.shape[axis + 2] != 1 || conv.window.strides[axis] != 1 ||
+        conv.window.before[axis] != 0 || conv.window.after[axis] != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::optional<TensorMapRecord> im2col_map(const Convolution& conv, int depth) {
+  const int rank = conv.window.rank();
+  std::vector<Axis> axes = {{conv.x.shape[1], conv.x.strides[1]}};
+  for (int axis = rank + 1; axis >= 2; --axis)
+    axes.push_back({conv.x.shape[axis], conv.x.strides[axis]});
+  axes.push_back({conv.x.shape[0], conv.x.strides[0]});
+  std::optional<TensorMapRecord> map = tensor_map(conv.x, axes, depth);
+  if (!map) return std::nullopt;
+  map->box = {depth, 1};
+
+  // Corners and tap offsets share 16 bits between the axes.
+  const int64_t limit = int64_t{1} << (16 / rank - 1);
+  for (int axis = rank - 1; axis >= 0; --axis) {
+    const Dim reach = (conv.w.shape[axis + 2] - 1) * conv.window.dilations[axis];
+    const Dim lower = -conv.window.before[axis];
+    const Dim upper = conv.window.after[axis] - reach;
+    const auto fits = [&](const Dim& corner) {
+      return corner.is_constant() && corner.constant() >= -limit && corner.constant() < limit;
+    };
+    if (!fits(lower) || !fits(upper) || reach.max() >= 2 * limit || conv.window.strides[axis] > 8 ||
+        conv.x.shape[axis + 2].min() < 1) {
+      return std::nullopt;
+    }
+    map->lower.push_back(static_cast<int>(lower.constant()));
+    map->upper.push_back(static_cast<int>(upper.constant()));
+    map->steps[rank - axis] = static_cast<int>(conv.window.strides[axis]);
+  }
+  return map;
+}
+
+// Steps run over the taps, and within each tap over `blocks` blocks of channels.
+std::optional<TmaOperand> input_operand(const GemmProblem& problem, const Convolution& conv,
+                                        int depth, const Dim& blocks) {
+  const int rank = conv.window.rank();
+  const auto channel = [=](const Dim& group, const Dim& step) {
+    return group * conv.w.shape[1] + mod(step, blocks) * depth;
+  };
+  Axes pixel_axes = axes_from(1, rank + 2);
+  pixel_axes[0] = 0;
+  if (const auto pixels = merge_axes(conv.x, pixel_axes); pixels && is_pointwise(conv)) {
+    const auto map = tensor_map(conv.x, {{conv.x.shape[1], conv.x.strides[1]}, *pixels}, depth);
+    if (!map) return std::nullopt;
+    return TmaOperand{*map, 1, [=](const Dim& group, const Dim& row, const Dim& step) {
+                        return std::vector<Dim>{channel(group, step), row};
+                      }};
+  }
+  const auto map = im2col_map(conv, depth);
+  if (!map) return std::nullopt;
+  return TmaOperand{
+      *map, 1, [=](const Dim& group, const Dim& row, const Dim& step) {
+        const std::vector<Dim> pixel = problem.coordinates(group, row, 0);
+        std::vector<Dim> at = {channel(group, step)};
+        for (int axis = rank - 1; axis >= 0; --axis) {
+          at.push_back(pixel[axis + 2] * conv.window.strides[axis] - conv.window.before[axis]);
+        }
+        at.push_back(pixel[0]);
+        Dim tap = floor_div(step, blocks);
+        for (int axis = rank - 1; axis >= 0; --axis) {
+          at.push_back(mod(tap, conv.w.shape[axis + 2]) * conv.window.dilations[axis]);
+          tap = floor_div(tap, conv.w.shape[axis + 2]);
+        }
+        return at;
+      }};
+}
+
+std::optional<TmaGemm> describe_convolution(const Layer& layer, const op::Conv& op) {
+  const std::optional<GemmProblem> problem = GemmProblem::of(layer, true);
+  Convolution conv = {layer.operands[0], layer.operands[1], op.window, op.groups};
+  if (!problem || conv.window.rank() > 3 || !is_static(conv.w.shape)) return std::nullopt;
+  fold_filter_rows(conv);
+  const Dim channels = conv.w.shape[1];
+  int depth = step_depth_for(channels);
+  // A step that ran into the next group's channels would let its NaNs in.
+  while (conv.groups > 1 && !channels.is_multiple_of(depth)) depth /= 2;
+  const std::optional<Axis> taps = merge_axes(conv.w, axes_from(2, conv.w.rank()));
+  if (depth < 16 || !taps) return std::nullopt;
+
+  const Dim blocks = ceil_div(channels, depth);
+  const auto input = input_operand(*problem, conv, depth, blocks);
+  const auto weights = tensor_map(
+      conv.w, {{channels, conv.w.strides[1]}, *taps, {conv.w.shape[0], conv.w.strides[0]}}, depth);
+  if (!input || !weights) return std::nullopt;
+  const Dim group_columns = problem->columns;
+  const TmaOperand filter = {
+      *weights, 2, [=](const Dim& group, const Dim& column, const Dim& step) {
+        return std::vector<Dim>{mod(step, blocks) * depth, floor_div(step, blocks),
+                                group * group_columns + column};
+      }};
+  return TmaGemm{*problem, *input, filter, depth, taps->extent * blocks};
+}
+
+}  // namespace
+
+TensorMapRecord TmaOperand::with_lines(int lines) const {
+  TensorMapRecord result = map;
+  result.box[line_axis] = lines;
+  return result;
+}
+
+std::optional<TmaGemm> describe_for_tma(const Layer& layer) {
+  if (!layer.anchor.is<op::Conv, op::MatMul>()) return std::nullopt;
+  for (const View& operand : layer.operands) {
+    if (layer.buffers[operand.buffer].dtype != DType::f16) return std::nullopt;
+  }
+  const auto* conv = layer.anchor.as<op::Conv>();
+  std::optional<TmaGemm> gemm = conv ? describe_convolution(layer, *conv) : describe_matmul(layer);
+  if (gemm && gemm->steps.min() < 1) gemm.reset();
+  return gemm;
+}
+
+}  // namespace swage::cuda

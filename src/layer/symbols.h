@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "layer/layer.h"
+
+namespace swage {
+
+// Visits every size, stride and index of a layer.
+void for_each_dim(const Layer& layer, const std::function<void(const Dim&)>& visit);
+
+// The named dimensions that a layer depends on.
+std::map<std::string, Range> symbols_of(const Layer& layer);
+
+}  // namespace swage

@@ -1,0 +1,175 @@
+#include "lower/fusion.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <tuple>
+#include <unordered_set>
+
+#include "lower/index_maps.h"
+#include "ops/broadcast.h"
+#include "ops/cast.h"
+#include "ops/concat.h"
+#include "ops/constant.h"
+#include "ops/conv.h"
+#include "ops/input.h"
+#include "ops/matmul.h"
+#include "ops/pointwise.h"
+#include "ops/pool.h"
+#include "ops/reduce.h"
+#include "ops/softmax.h"
+
+namespace swage::lower {
+namespace {
+
+// Both bound a kernel's compile time and its number of parameters.
+constexpr int kLargestGroup = 96;
+constexpr int kLargestRecomputation = 48;
+
+bool is_anchor(const Node& node) {
+  return is_strided_anchor(node) || node.op.is<op::Reduce, op::Softmax>();
+}
+
+bool is_leaf(const Node& node) { return node.op.is<op::Input, op::Constant>(); }
+
+// A node whose result no expression can compute.
+bool is_opaque(const Node& node) { return node.op.is<op::Concat>(); }
+
+// How a root's coordinates reach a value. Equal paths read the same element.
+struct Path {
+  int parent = -1;
+  const Node* through = nullptr;
+  bool bijective = true;
+  bool repeats = false;
+  int length = 0;
+};
+
+// A place where an expression reads a value.
+struct Site {
+  const Node* root = nullptr;
+  int path = 0;
+  bool operator==(const Site&) const = default;
+};
+
+class Planner {
+ public:
+  explicit Planner(const Graph& graph) {
+    for (const auto& node : graph.nodes) survey(*node);
+    for (const Port& port : graph.outputs) {
+      ++fusion_.use_counts[port.value];
+      written_.insert(port.value.node);
+    }
+    for (const auto& node : graph.nodes | std::views::reverse) decide(*node);
+  }
+
+  Fusion take() { return std::move(fusion_); }
+
+ private:
+  void survey(const Node& node) {
+    int cost = 1;
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      const Value input = node.inputs[i];
+      ++fusion_.use_counts[input];
+      if (is_strided_anchor(node) || is_opaque(node)) {
+        fusion_.memory_uses[input].push_back({&node, i});
+        (node.op.is<op::Concat>() ? written_ : read_in_place_).insert(input.node);
+      }
+      const auto known = recomputation_.find(input.node);
+      cost += known == recomputation_.end() ? kLargestRecomputation : known->second;
+    }
+    const bool computable = !is_anchor(node) && !is_opaque(node) && !node.op.is<op::Input>();
+    if (computable && cost <= kLargestRecomputation) recomputation_[&node] = cost;
+  }
+
+  void decide(const Node& node) {
+    if (is_leaf(node) || is_opaque(node)) return;
+    std::vector<Site> sites = std::move(sites_[&node]);
+    const bool in_memory = written_.contains(&node) || read_in_place_.contains(&node);
+    if (is_view(node) && in_memory && !written_.contains(&node) && !can_store_through(node)) {
+      read_in_place_.insert(node.inputs[0].node);
+      return;
+    }
+    if (in_memory || !can_inline(node, sites)) {
+      fusion_.groups[&node] = {};
+      sites = {{&node, 0}};
+    }
+    for (const Site& site : sites) {
+      Group& group = fusion_.groups[site.root];
+      ++group.size;
+      if (is_anchor(node)) adopt_anchor(group, node, site.path);
+      if (is_strided_anchor(node)) continue;
+      for (int i = 0; i < std::ssize(node.inputs); ++i) {
+        read_at(*node.inputs[i].node, {site.root, extend(site.path, node, i)});
+      }
+    }
+  }
+
+  // Whether the view's source has no other use, so that it may as well be stored in this shape.
+  bool can_store_through(const Node& view) {
+    const Node* node = &view;
+    while (is_bijective_view(*node) && fusion_.use_counts[node->inputs[0]] == 1) {
+      node = node->inputs[0].node;
+    }
+    return !is_view(*node) && !is_leaf(*node) && !is_opaque(*node);
+  }
+
+  bool can_inline(const Node& node, const std::vector<Site>& sites) {
+    if (recomputation_.contains(&node)) return true;
+    if (is_view(node)) {
+      return std::ranges::all_of(
+          sites, [&](const Site& site) { return paths_[site.path].length < kLargestGroup; });
+    }
+    if (sites.size() != 1) return false;
+    const Group& group = fusion_.groups[sites[0].root];
+    const Path& path = paths_[sites[0].path];
+    if (is_anchor(node)) return path.bijective && !group.anchor;
+    return !path.repeats && group.size < kLargestGroup;
+  }
+
+  void adopt_anchor(Group& group, const Node& anchor, int path) const {
+    group.anchor = &anchor;
+    for (; path != 0; path = paths_[path].parent) group.views.push_back(paths_[path].through);
+  }
+
+  void read_at(const Node& node, const Site& site) {
+    // Two sites are enough to show that a value is shared.
+    std::vector<Site>& sites = sites_[&node];
+    if (sites.size() < 2 && std::ranges::find(sites, site) == sites.end()) sites.push_back(site);
+  }
+
+  int extend(int parent, const Node& node, int input) {
+    const Shape& operand = node.inputs[input].shape();
+    const Shape& result = node.types[0].shape;
+    const bool broadcasts = node.op.is<op::Pointwise, op::Cast, op::Broadcast>();
+    const bool repeats = broadcasts && repeats_elements(operand, result);
+    if (broadcasts && !repeats && operand.size() == result.size()) return parent;
+
+    const auto [entry, is_new] =
+        path_numbers_.try_emplace({parent, &node, input}, static_cast<int>(paths_.size()));
+    if (is_new) {
+      const Path before = paths_[parent];
+      paths_.push_back({parent, &node, before.bijective && is_bijective_view(node),
+                        before.repeats || repeats, before.length + 1});
+    }
+    return entry->second;
+  }
+
+  Fusion fusion_;
+  std::unordered_set<const Node*> written_;        // into an output or a concatenation
+  std::unordered_set<const Node*> read_in_place_;  // wherever it lies
+  std::unordered_map<const Node*, std::vector<Site>> sites_;
+
+  // The size of each small expression of constants and coordinates; each user recomputes those.
+  std::unordered_map<const Node*, int> recomputation_;
+
+  std::vector<Path> paths_ = {Path{}};
+  std::map<std::tuple<int, const Node*, int>, int> path_numbers_;
+};
+
+}  // namespace
+
+bool is_strided_anchor(const Node& node) { return node.op.is<op::Conv, op::MatMul, op::Pool>(); }
+
+Fusion plan_fusion(const Graph& graph) { return Planner(graph).take(); }
+
+}  // namespace swage::lower

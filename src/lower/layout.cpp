@@ -1,0 +1,133 @@
+#include "lower/layout.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "lower/index_maps.h"
+#include "ops/constant.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
+#include "ops/pool.h"
+
+namespace swage::lower {
+namespace {
+
+constexpr int64_t kVectorBytes = 16;
+
+// Keeps the input's order through a view, where strides can express it.
+Axes order_through_view(const Node& view, const Axes& input_order) {
+  const Shape& shape = view.types[0].shape;
+  Axes order = row_major(static_cast<int>(shape.size())).order;
+  if (std::ranges::is_sorted(input_order) && shape.size() != input_order.size()) return order;
+  const View input = arrange(view.inputs[0].shape(), {input_order}).view;
+  const auto result =
+      as_view(0, input.address(input_coordinates(view, coordinates_of(shape))), shape);
+  if (!result) return order;
+  std::ranges::stable_sort(order, std::greater(), [&](int axis) {
+    const int64_t stride = std::abs(result->strides[axis].opt());
+    return stride == 0 ? std::numeric_limits<int64_t>::max() : stride;
+  });
+  return order;
+}
+
+}  // namespace
+
+Layout row_major(int rank) {
+  Axes order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return {order};
+}
+
+Layout channels_last(int rank) {
+  Layout layout = row_major(rank);
+  std::rotate(layout.order.begin() + 1, layout.order.begin() + 2, layout.order.end());
+  return layout;
+}
+
+Arrangement arrange(const Shape& shape, const Layout& layout) {
+  Arrangement result = {{.shape = shape, .strides = std::vector<Dim>(shape.size())}, 1};
+  for (auto axis = layout.order.rbegin(); axis != layout.order.rend(); ++axis) {
+    result.view.strides[*axis] = result.size;
+    result.size *=
+        round_up(shape[*axis], axis == layout.order.rbegin() ? layout.pitch_multiple : 1);
+  }
+  return result;
+}
+
+DType stored_type(DType dtype, Precision precision) {
+  return dtype == DType::f32 && precision == Precision::fp16 ? DType::f16 : dtype;
+}
+
+OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
+    : node_(*use.node),
+      policy_(policy),
+      dtype_(stored_type(node_.inputs[use.input].dtype(), node_.precision)) {
+  const int rank = node_.inputs[use.input].rank();
+  layout_ = node_.op.is<op::Conv, op::Pool>() ? channels_last(rank) : row_major(rank);
+  if (!policy.aligned_operands || !node_.op.is<op::Conv, op::MatMul>()) return;
+  if (node_.op.is<op::MatMul>() && use.input == 1) {
+    std::swap(layout_.order[rank - 1], layout_.order[rank - 2]);
+  }
+  // Only tensor cores need the alignment, and padding makes later reshapes dearer.
+  if (dtype_ == DType::f16)
+    layout_.pitch_multiple = kVectorBytes / static_cast<int64_t>(size_of(dtype_));
+}
+
+bool OperandNeeds::accepts(const View& view, DType dtype, bool constant) const {
+  if (policy_.aligned_operands) {
+    if (node_.op.is<op::Pool>()) return true;
+    if (dtype != dtype_) return false;
+    return (!constant && layout_.pitch_multiple == 1) || is_aligned(view);
+  }
+  if (dtype != dtype_) return false;
+  if (!node_.op.is<op::MatMul>()) return constant || is_ordered(view);
+  const auto is_unit = [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] == 1; };
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] != 1 && view.strides[axis].opt() <= 0) return false;
+  }
+  return is_unit(view.rank() - 1) || is_unit(view.rank() - 2);
+}
+
+bool OperandNeeds::is_aligned(const View& view) const {
+  return view.offset.is_multiple_of(layout_.pitch_multiple) &&
+         std::ranges::all_of(layout_.order, [&](int axis) {
+           const Dim& stride = view.strides[axis];
+           if (view.shape[axis] == 1) return true;
+           if (axis == layout_.order.back()) return stride == 1;
+           return stride.min() >= 0 && stride != 0 && stride.is_multiple_of(layout_.pitch_multiple);
+         });
+}
+
+bool OperandNeeds::is_ordered(const View& view) const {
+  const View dense = arrange(view.shape, layout_).view;
+  return std::ranges::all_of(layout_.order, [&](int axis) {
+    return view.shape[axis] == 1 || view.strides[axis] == dense.strides[axis];
+  });
+}
+
+std::unordered_map<Value, Axes> natural_orders(const Graph& graph) {
+  std::unordered_map<Value, Axes> orders;
+  for (const Port& port : graph.inputs) {
+    if (port.channels_last) orders[port.value] = channels_last(port.value.rank()).order;
+  }
+  const auto inherited = [&](const Node& node, int rank) {
+    if (node.op.is<op::Conv, op::Pool>()) return channels_last(rank).order;
+    if (is_view(node)) return order_through_view(node, orders[node.inputs[0]]);
+    Value largest;
+    for (const Value& input : node.inputs) {
+      if (node.op.is<op::MatMul>() || input.rank() != rank || input.node->op.is<op::Constant>())
+        continue;
+      if (!largest || product(input.shape()).opt() > product(largest.shape()).opt())
+        largest = input;
+    }
+    return largest ? orders[largest] : row_major(rank).order;
+  };
+  for (const auto& node : graph.nodes) {
+    for (int i = 0; i < std::ssize(node->types); ++i) {
+      orders.try_emplace(node->value(i), inherited(*node, node->types[i].rank()));
+    }
+  }
+  return orders;
+}
+
+}  // namespace swage::lower

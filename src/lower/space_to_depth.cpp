@@ -1,0 +1,94 @@
+#include "lower/space_to_depth.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/builder.h"
+#include "lower/layout.h"
+#include "ops/conv.h"
+#include "ops/pad.h"
+
+namespace swage::lower {
+namespace {
+
+constexpr int64_t kVectorChannels = 8;
+constexpr int64_t kLongestCopyStride = 8;
+
+bool needs_widening(const Node& node) {
+  const auto* conv = node.op.as<op::Conv>();
+  if (!conv || conv->groups != 1 || conv->window.rank() > 3) return false;
+  const Shape& weights = node.inputs[1].shape();
+  if (stored_type(node.types[0].dtype, node.precision) != DType::f16 || !is_static(weights)) {
+    return false;
+  }
+  if (std::ranges::max(conv->window.dilations) > 1 || product(weights) == 0) return false;
+  const bool narrow = weights[1].constant() < kVectorChannels && weights.back().constant() > 1;
+  return narrow || std::ranges::max(conv->window.strides) > kLongestCopyStride;
+}
+
+Wire pad_with_zeros(Wire x, std::vector<Dim> before, std::vector<Dim> after) {
+  return x.builder->add(op::Pad{std::move(before), std::move(after)},
+                        {x, x.builder->scalar_like(x, 0)});
+}
+
+// [N, C, H, W] -> [N, sh * sw * C, blocks...], after `before` zeros and as many more as it takes.
+Wire space_to_depth(Wire x, const Ints& strides, const std::vector<Dim>& before,
+                    const Shape& blocks) {
+  Builder& builder = *x.builder;
+  const Shape input = x.shape();
+  std::vector<Dim> first(input.size());
+  std::vector<Dim> last(input.size());
+  Shape split = {input[0], input[1]};
+  Shape joined = {input[0], input[1]};
+  Axes inner = {0};
+  Axes outer = {1};
+  for (int axis = 0; axis < std::ssize(strides); ++axis) {
+    first[axis + 2] = before[axis];
+    last[axis + 2] = blocks[axis] * strides[axis] - before[axis] - input[axis + 2];
+    split.insert(split.end(), {blocks[axis], strides[axis]});
+    joined[1] *= strides[axis];
+    joined.push_back(blocks[axis]);
+    inner.push_back(3 + 2 * axis);
+    outer.push_back(2 + 2 * axis);
+  }
+  inner.insert(inner.end(), outer.begin(), outer.end());
+  x = builder.reshape(pad_with_zeros(x, first, last), split);
+  x = builder.reshape(builder.transpose(x, inner), joined);
+
+  std::vector<Dim> more_channels(input.size());
+  more_channels[1] = round_up(joined[1], kVectorChannels) - joined[1];
+  return pad_with_zeros(x, std::vector<Dim>(input.size()), more_channels);
+}
+
+void widen(Graph& graph, Node& node) {
+  const op::Window window = node.op.as<op::Conv>()->window;
+  const std::vector<Dim> zeros(window.rank());
+  Shape taps;
+  Shape pixels;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    taps.push_back(ceil_div(node.inputs[1].shape()[axis + 2], window.strides[axis]));
+    pixels.push_back(node.types[0].shape[axis + 2] + taps.back() - 1);
+  }
+  const size_t first_new = graph.nodes.size();
+  Builder builder(graph);
+  node.inputs = {
+      space_to_depth(builder.wire(node.inputs[0]), window.strides, window.before, pixels),
+      space_to_depth(builder.wire(node.inputs[1]), window.strides, zeros, taps)};
+  const Ints ones(window.rank(), 1);
+  node.op = op::Conv{{ones, ones, zeros, zeros}};
+  for (size_t i = first_new; i < graph.nodes.size(); ++i) {
+    graph.nodes[i]->precision = node.precision;
+    graph.nodes[i]->sources = node.sources;
+  }
+}
+
+}  // namespace
+
+void widen_narrow_convolutions(Graph& graph) {
+  for (auto& node : std::exchange(graph.nodes, {})) {
+    if (needs_widening(*node)) widen(graph, *node);
+    graph.nodes.push_back(std::move(node));
+  }
+}
+
+}  // namespace swage::lower
