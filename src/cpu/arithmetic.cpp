@@ -58,6 +58,9 @@ T remainder_of(T a, T b) {
 template <class T>
 T modulo(T a, T b) {
   const T rest = remainder_of(a, b);
+  if constexpr (std::floating_point<T>) {
+    if (rest == 0) return std::copysign(rest, b);
+  }
   return rest != 0 && (rest < T{}) != (b < T{}) ? rest + b : rest;
 }
 
