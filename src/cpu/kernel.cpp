@@ -61,6 +61,18 @@ bool is_empty(const Shape& shape) {
   return std::ranges::any_of(shape, [](const Dim& extent) { return extent.constant() <= 0; });
 }
 
+// An anchor with an empty operand combines no values, and must load none.
+Layer with_empty_anchor(Layer layer) {
+  const auto* pool = layer.anchor.as<op::Pool>();
+  const Reduction reduction = pool ? pool->kind : Reduction::sum;
+  for (Instruction& instruction : layer.body) {
+    if (instruction.kind != Instruction::Kind::anchor) continue;
+    ExprBuilder code;
+    instruction = code.finish(code.identity(reduction, instruction.type)).back();
+  }
+  return layer;
+}
+
 }  // namespace
 
 Kernel::Kernel(const plan::Step& step, std::span<void* const> constants)
@@ -86,13 +98,15 @@ Routine Kernel::bind(const Sizes& sizes) const {
   if (is_empty(to_shape(evaluate(payload_.layer.shape, sizes)))) return routine;
 
   const Layer layer = with_sizes(payload_.layer, sizes);
-  if (std::ranges::none_of(layer.operands, is_empty, &View::shape)) {
-    if (payload_.tactic == Tactic::pool) return bind_pool(layer);
-    if (payload_.tactic == Tactic::onednn) {
-      if (auto bound = bind_contraction(layer, constants_, *packed_)) return *std::move(bound);
-    }
+  if (std::ranges::any_of(layer.operands, is_empty, &View::shape)) {
+    add_evaluator_stage(routine, with_empty_anchor(layer));
+    return routine;
   }
-  add_evaluator_stage(routine, layer.anchor ? expand_anchor(layer) : layer);
+  if (payload_.tactic == Tactic::pool) return bind_pool(layer);
+  if (payload_.tactic == Tactic::onednn) {
+    if (auto bound = bind_contraction(layer, constants_, *packed_)) return *std::move(bound);
+  }
+  add_evaluator_stage(routine, expand_anchor(layer));
   return routine;
 }
 
