@@ -1,5 +1,19 @@
 #pragma once
 
+// The text form of a graph, which is also the lasting half of a plan:
+//
+//   dim batch {min=1, opt=8, max=32}
+//   require {left=..., right=...}
+//   input %image: f32[batch, 3, 8, 8] channels_last
+//   %0 = constant f32[] [0]
+//   %1 = constant f32[16, 3, 3, 3] @0
+//   %2 = conv{window={...}}(%image, %1) : f32[batch, 16, 6, 6] fp16 from ["/stem/Conv"]
+//   %3 = max(%2, %0)
+//   output features = %3
+//
+// `max(...)` is short for `pointwise{fn=max}(...)`, and `@0` is a tensor of the weight table.
+// Result types, precision and sources are optional. A type that is given is checked.
+
 #include <string>
 #include <string_view>
 #include <vector>

@@ -1,0 +1,217 @@
+#include <fmt/core.h>
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/fields.h"
+#include "ir/text.h"
+#include "ops/constant.h"
+#include "ops/input.h"
+#include "ops/pointwise.h"
+
+namespace swage {
+namespace {
+
+class Parser {
+ public:
+  Parser(std::string_view text, const WeightTable* weights) : in_(text), weights_(weights) {}
+
+  Graph parse() && {
+    while (!in_.at_end()) {
+      if (in_.peek() == '%') {
+        parse_node();
+      } else if (in_.accept("dim")) {
+        parse_dimension();
+      } else if (in_.accept("require")) {
+        graph_.require(read<Requirement>());
+      } else if (in_.accept("input")) {
+        parse_input();
+      } else if (in_.accept("output")) {
+        parse_output();
+      } else {
+        in_.fail("expected 'dim', 'require', 'input', 'output' or a %name");
+      }
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  template <class T>
+  T read() {
+    T value{};
+    read_text(in_, value);
+    return value;
+  }
+
+  TensorType read_type() { return {read<DType>(), read<Shape>()}; }
+
+  std::string read_value_name() {
+    in_.expect("%");
+    return in_.name();
+  }
+
+  Value read_value() {
+    const std::string name = read_value_name();
+    const auto found = values_.find(name);
+    if (found == values_.end()) in_.fail(fmt::format("%{} is not defined", name));
+    return found->second;
+  }
+
+  void define(const std::string& name, Value value) {
+    if (!values_.emplace(name, value).second) in_.fail(fmt::format("%{} is defined twice", name));
+  }
+
+  void parse_dimension() {
+    const std::string name = in_.name();
+    const Range range = in_.peek() == '{' ? read<Range>() : Range{};
+    if (range.min < 0 || range.min > range.max) {
+      in_.fail(fmt::format("dimension '{}' runs from {} to {}", name, range.min, range.max));
+    }
+    if (!in_.symbols.emplace(name, range).second) {
+      in_.fail(fmt::format("dimension '{}' is declared twice", name));
+    }
+  }
+
+  void parse_input() {
+    const std::string name = read_value_name();
+    in_.expect(":");
+    define(name, graph_.add_input(name, read_type()));
+    parse_layout(graph_.inputs.back());
+  }
+
+  void parse_output() {
+    const std::string name = in_.name();
+    if (!output_names_.insert(name).second)
+      in_.fail(fmt::format("two outputs are named '{}'", name));
+    in_.expect("=");
+    graph_.add_output(name, read_value());
+    parse_layout(graph_.outputs.back());
+  }
+
+  void parse_layout(Port& port) {
+    port.channels_last = in_.accept("channels_last");
+    if (port.channels_last && port.value.rank() != 4) in_.fail("channels_last needs four axes");
+  }
+
+  void parse_node() {
+    std::vector<std::string> names = {read_value_name()};
+    while (in_.accept(",")) names.push_back(read_value_name());
+    in_.expect("=");
+    const Op op = read_op();
+    std::vector<Value> inputs = op.is<op::Constant>() ? std::vector<Value>() : read_operands();
+    Types declared;
+    if (in_.accept(":")) {
+      do {
+        declared.push_back(read_type());
+      } while (in_.accept(","));
+    }
+    const Precision precision = read_precision();
+    std::vector<std::string> sources;
+    if (in_.accept("from")) read_text(in_, sources);
+
+    Node& node = graph_.add_node(op, std::move(inputs), std::move(sources));
+    node.precision = precision;
+    define_results(node, names, declared);
+  }
+
+  void define_results(Node& node, const std::vector<std::string>& names, const Types& declared) {
+    if (names.size() != node.types.size() ||
+        (!declared.empty() && declared.size() != names.size())) {
+      in_.fail(fmt::format("{} has {} results", describe(node), node.types.size()));
+    }
+    for (int i = 0; i < std::ssize(names); ++i) {
+      if (!declared.empty() && declared[i] != node.types[i]) {
+        in_.fail(fmt::format("%{} is {}, not {}", names[i], to_string(node.types[i]),
+                             to_string(declared[i])));
+      }
+      define(names[i], node.value(i));
+    }
+  }
+
+  // Consumes the name of one of an enum's values, if it comes next.
+  template <Enum T>
+  std::optional<T> accept_choice() {
+    const auto names = enum_names(T{});
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (in_.accept(names[i])) return static_cast<T>(i);
+    }
+    return std::nullopt;
+  }
+
+  Precision read_precision() { return accept_choice<Precision>().value_or(Precision::fp32); }
+
+  Op read_op() {
+    if (in_.accept(op::Constant::name)) return op::Constant{read_tensor()};
+    if (const auto fn = accept_choice<Fn>()) return op::Pointwise{*fn};
+    Op op = read<Op>();
+    if (!op || op.is<op::Input>()) in_.fail(fmt::format("'{}' cannot be called", op.name()));
+    return op;
+  }
+
+  std::vector<Value> read_operands() {
+    std::vector<Value> values;
+    in_.expect("(");
+    while (!in_.accept(")")) {
+      if (!values.empty()) in_.expect(",");
+      values.push_back(read_value());
+    }
+    return values;
+  }
+
+  Tensor read_tensor() {
+    const auto dtype = read<DType>();
+    const auto shape = read<Ints>();
+    if (in_.accept("@")) return read_weight(dtype, shape);
+    const Tensor elements = is_float(dtype) ? read_reals(dtype) : read_integers(dtype);
+    if (const Dim count = product(to_shape(shape)); count != elements.size()) {
+      in_.fail(
+          fmt::format("the constant needs {} values, but has {}", count.str(), elements.size()));
+    }
+    return elements.reshaped(shape);
+  }
+
+  Tensor read_reals(DType dtype) {
+    const auto values = read<std::vector<double>>();
+    Tensor tensor(dtype, {std::ssize(values)});
+    for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_real(i, values[i]);
+    return tensor;
+  }
+
+  // A u64 is written as the i64 of the same bits.
+  Tensor read_integers(DType dtype) {
+    const auto values = read<Ints>();
+    Tensor tensor = Tensor::integers({std::ssize(values)}, values).cast(dtype);
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      if (tensor.integer(i) == values[i]) continue;
+      in_.fail(fmt::format("{} does not fit in {}", values[i], to_string(dtype)));
+    }
+    return tensor;
+  }
+
+  Tensor read_weight(DType dtype, const Ints& shape) {
+    const int64_t number = in_.integer();
+    if (!weights_ || number < 0 || number >= std::ssize(weights_->tensors())) {
+      in_.fail(fmt::format("there is no weight @{}", number));
+    }
+    const Tensor& tensor = weights_->tensors()[number];
+    if (tensor.dtype() != dtype || tensor.shape() != shape) {
+      in_.fail(fmt::format("weight @{} is {}, not {}{}", number, describe(tensor), to_string(dtype),
+                           to_text(shape)));
+    }
+    return tensor;
+  }
+
+  Scanner in_;
+  const WeightTable* weights_;
+  Graph graph_;
+  std::unordered_map<std::string, Value> values_;
+  std::unordered_set<std::string> output_names_;
+};
+
+}  // namespace
+
+Graph parse_graph(std::string_view text, const WeightTable* weights) {
+  return Parser(text, weights).parse();
+}
+
+}  // namespace swage

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace swage {
+
+// Checks the order of the nodes, their types against their shape rules, and the ports. Only our own
+// code can break those, so it throws an InternalError.
+void verify(const Graph& graph);
+
+}  // namespace swage
