@@ -1,4 +1,4 @@
-"""Reads Fashion-MNIST, by Zalando Research (MIT licence), as `dataset-fashion-mnist` installs it."""
+"""Reads Fashion-MNIST (Zalando Research, MIT licence) as `dataset-fashion-mnist` installs it."""
 
 import gzip
 from pathlib import Path

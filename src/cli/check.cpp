@@ -129,7 +129,7 @@ int check_command(const ModelArguments& common, const CheckArguments& arguments)
   std::vector<TensorMap> inputs;
   inputs.reserve(files.size());
   for (const SampleFiles& sample : files) {
-    inputs.push_back(sample.input.empty() ? model.random_inputs()
+    inputs.push_back(sample.input.empty() ? random_inputs(model.engine().info())
                                           : model.read_inputs(sample.input));
   }
 

@@ -9,7 +9,6 @@ namespace swage {
 using Json = nlohmann::ordered_json;
 
 // The library finds these by argument-dependent lookup, so they are in the types' namespace.
-// NOLINTBEGIN(misc-use-anonymous-namespace)
 static void to_json(Json& json, const TensorInfo& tensor) {
   json = {{"name", tensor.name},
           {"dtype", to_string(tensor.dtype)},
@@ -71,7 +70,6 @@ static void to_json(Json& json, const OutputCheck& output) {
 static void to_json(Json& json, const SampleCheck& sample) {
   json = {{"input", sample.input}, {"expected", sample.expected}, {"outputs", sample.outputs}};
 }
-// NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 

@@ -93,14 +93,6 @@ TensorMap Model::read_inputs(const std::filesystem::path& path) const {
   return tensors;
 }
 
-TensorMap Model::random_inputs() {
-  TensorMap tensors = swage::random_inputs(engine().info());
-  for (const Declaration& input : inputs_) {
-    tensors.set(input.name, tensors.at(input.name).cast(input.dtype));
-  }
-  return tensors;
-}
-
 const Engine& Model::engine(const std::vector<TensorMap>& samples) {
   if (engine_) return *engine_;
   BuildOptions options = options_;

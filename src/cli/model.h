@@ -26,9 +26,6 @@ class Model {
   // Reads a value for every input. float64, NumPy's default, is narrowed where the model needs it.
   TensorMap read_inputs(const std::filesystem::path& path) const;
 
-  // Seeded values, of the types that the model declares. Builds the engine to learn their shapes.
-  TensorMap random_inputs();
-
   // Builds the network, with the shapes of `samples` if no --shape was given.
   const Engine& engine(const std::vector<TensorMap>& samples = {});
 

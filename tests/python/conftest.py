@@ -3,7 +3,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import small_models
 
 import swage
 
@@ -54,3 +56,12 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+@pytest.fixture
+def dense_files(tmp_path):
+    """Fills the test's folder with model.onnx, its inputs in.npz and its outputs expected.npz."""
+    x = small_models.normal(2, 4)
+    (tmp_path / "model.onnx").write_bytes(small_models.dense())
+    np.savez(tmp_path / "in.npz", x=x)
+    np.savez(tmp_path / "expected.npz", y=small_models.dense_output(x))
