@@ -6,7 +6,8 @@ target_include_directories(swage_test_support PUBLIC .)
 target_link_libraries(swage_test_support PUBLIC swage swage_internal GTest::gmock GTest::gtest)
 
 # Each folder of C++ tests is one program, test_FOLDER.
-file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
+list(FILTER tests EXCLUDE REGEX "^support/|fake_driver")
 foreach(source ${tests})
   get_filename_component(folder ${source} DIRECTORY)
   if(NOT TARGET test_${folder})

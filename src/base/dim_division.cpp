@@ -13,6 +13,9 @@ namespace {
 using Term = Dim::Term;
 using Kind = Atom::Kind;
 
+// Beyond it, the coefficients in a proof could wrap.
+constexpr int64_t kLargestProvable = int64_t{1} << 60;
+
 // dividend = quotient * divisor + rest
 struct Split {
   Dim quotient, rest;
@@ -163,7 +166,8 @@ bool prove_by_factor(const Dim& dim, const Term& term, size_t factor, int depth)
     case Kind::coordinate: return holds_for(subtracted ? atom.left - 1 : 0);
     case Kind::mod: return atom.right.min() > 0 && holds_for(subtracted ? atom.right - 1 : 0);
     case Kind::floor_div:
-      return atom.right.min() > 0 && atom.right.max() <= kLargestExtent &&
+      return atom.right.min() > 0 &&
+             largest_magnitude(dim) <= kLargestProvable / atom.right.max() &&
              prove_not_negative((rest + 1) * atom.right - 1 +
                                     weight * (subtracted ? atom.left : atom.left - atom.right + 1),
                                 depth - 1);
@@ -175,7 +179,7 @@ bool prove_by_factor(const Dim& dim, const Term& term, size_t factor, int depth)
 
 bool prove_not_negative(const Dim& dim, int depth) {
   if (dim.min() >= 0) return true;
-  if (depth == 0 || dim.opt() < 0) return false;
+  if (depth == 0 || dim.opt() < 0 || largest_magnitude(dim) > kLargestProvable) return false;
   // Coordinates go first: their extents bring in the atoms that the other terms cancel.
   for (const bool coordinates : {true, false}) {
     for (const Term& term : dim.terms()) {

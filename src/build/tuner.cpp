@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <unordered_map>
 
 #include "base/check.h"
@@ -14,8 +15,12 @@
 namespace swage {
 namespace {
 
-constexpr size_t kMostContenders = 14;
 constexpr double kSlowestContender = 2.5;  // times the best estimate
+
+size_t most_contenders() {
+  const char* chosen = std::getenv("SWAGE_CONTENDERS");
+  return chosen ? std::max(std::strtoul(chosen, nullptr, 10), 1UL) : 14;
+}
 
 // The tuning of one distinct layer.
 struct Contest {
@@ -76,7 +81,7 @@ class Tuner {
     }
     for (const Candidate& candidate : candidates) {
       if (candidate.plain) contest.plain = {candidate.name, candidate.realize()};
-      if (contest.contenders.size() < kMostContenders &&
+      if (contest.contenders.size() < most_contenders() &&
           candidate.estimate_us <= kSlowestContender * candidates.front().estimate_us) {
         add(candidate);
       }

@@ -68,8 +68,12 @@ void check(nvrtcResult result) {
 
 std::vector<std::string> options_for(int architecture) {
   // wgmma exists only in sm_90a.
-  return {fmt::format("-arch=sm_{}{}", architecture, architecture == 90 ? "a" : ""), "-std=c++17",
-          "--no-cache", "--minimal", "-w"};
+  return {fmt::format("-arch=sm_{}{}", architecture, architecture == 90 ? "a" : ""),
+          "-std=c++17",
+          "-default-device",
+          "--no-cache",
+          "--minimal",
+          "-w"};
 }
 
 }  // namespace

@@ -1,0 +1,153 @@
+// Each case runs once for each of several candidates of its layers, against the reference.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "ir/reference.h"
+#include "kernels/guarded_run.h"
+#include "kernels/kernel_case.h"
+#include "lower/lower.h"
+#include "ops/transpose.h"
+#include "passes/pipeline.h"
+#include "support/tensors.h"
+#include "swage/measure.h"
+
+namespace swage::testing {
+namespace {
+
+Graph graph_of(const KernelCase& test) {
+  Graph graph;
+  CaseBuilder builder(graph);
+  test.define(builder);
+  return graph;
+}
+
+struct Round {
+  std::vector<Realization> kernels;
+  std::string names;
+};
+
+// A case, lowered and compiled for one back end.
+class Compiled {
+ public:
+  Compiled(const KernelCase& test, const Backend& backend, size_t most_rounds)
+      : graph(graph_of(test)), compiler(backend, default_cache_folder()) {
+    run_portable_passes(graph, {test.precision, test.fast_io});
+    schedule = lower::lower_graph(graph, backend.storage());
+    size_t most_candidates = 1;
+    for (const auto& entry : schedule.layers) {
+      most_candidates = std::max(most_candidates,
+                                 candidates.emplace_back(backend.candidates(entry.layer)).size());
+    }
+    rounds.resize(std::min(most_rounds, most_candidates));
+    std::vector<std::string> sources;
+    for (size_t round = 0; round < rounds.size(); ++round) {
+      for (const auto& choices : candidates) {
+        const size_t last = std::max<size_t>(rounds.size(), 2) - 1;
+        const Candidate& pick = choices[(round * (choices.size() - 1) + last / 2) / last];
+        sources.push_back(rounds[round].kernels.emplace_back(pick.realize()).source);
+        rounds[round].names += pick.name + "; ";
+      }
+    }
+    compiler.compile_all(sources);
+  }
+
+  Graph graph;
+  lower::Schedule schedule;
+  std::vector<std::vector<Candidate>> candidates;
+  std::vector<Round> rounds;
+  ModuleCompiler compiler;
+};
+
+Tensor in_memory_order(const Tensor& tensor, const Port& port) {
+  Tensor result = tensor;
+  if (port.channels_last) {
+    const Ints& shape = tensor.shape();
+    result = Tensor(tensor.dtype(), {shape[0], shape[2], shape[3], shape[1]});
+    Sizes none;
+    op::Transpose{{0, 2, 3, 1}}.evaluate({{&tensor, 1}, {&result, 1}, none});
+  }
+  return result.reshaped({result.size()});
+}
+
+void expect_matches_reference(const KernelCase& test, Compiled& compiled, runtime::Device& device,
+                              int64_t Range::* which_size) {
+  const Graph original = graph_of(test);
+  Sizes sizes;
+  TensorMap named;
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < original.inputs.size(); ++i) {
+    const auto& [dtype, shape] = original.inputs[i].value.type();
+    for (const Dim& dim : shape) {
+      dim.for_each_leaf([&](const Atom& symbol) { sizes[symbol.name] = symbol.range.*which_size; });
+    }
+    // Values that FP16 holds, so that converting the inputs adds no error.
+    const Tensor values =
+        random_tensor(is_float(dtype) ? DType::f16 : dtype, evaluate(shape, sizes), i + 100);
+    named.set(original.inputs[i].name, values.cast(dtype));
+    const Port& port = compiled.graph.inputs[i];
+    inputs.push_back(in_memory_order(values.cast(port.value.dtype()), port));
+  }
+  if (sizes.empty() && which_size != &Range::opt) return;
+  const TensorMap expected = evaluate_graph(original, named);
+
+  const double tolerance = test.precision == Precision::fp16 ? 4e-3 : 2e-5;
+  bool guarded = which_size != &Range::max;
+  for (const Round& round : compiled.rounds) {
+    const std::vector<Tensor> outputs = run_guarded(compiled.schedule, round.kernels, inputs, sizes,
+                                                    device, compiled.compiler, guarded);
+    guarded = !guarded;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Port& port = compiled.graph.outputs[i];
+      const Difference difference =
+          compare(outputs[i], in_memory_order(expected.at(port.name), port), tolerance, tolerance);
+      EXPECT_EQ(difference.beyond_tolerance, 0)
+          << "of " << describe(expected.at(port.name)) << " in " << port.name << ", by up to "
+          << difference.max_absolute << ", with " << round.names;
+    }
+  }
+}
+
+void run_on(const KernelCase& test, runtime::Device& device, const Backend& backend) {
+  constexpr size_t kMostRounds = 12;
+  Compiled compiled(test, backend, kMostRounds);
+  for (const auto which_size : {&Range::min, &Range::opt, &Range::max}) {
+    expect_matches_reference(test, compiled, device, which_size);
+  }
+}
+
+using KernelTest = ::testing::TestWithParam<KernelCase>;
+
+TEST_P(KernelTest, MatchesTheReferenceOnCpu) {
+  run_on(GetParam(), *runtime::open_device("cpu"), *make_cpu_backend());
+}
+
+TEST_P(KernelTest, MatchesTheReferenceOnCuda) {
+  if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
+  const auto device = runtime::open_device("cuda");
+  run_on(GetParam(), *device, *make_cuda_backend(device->target()));
+}
+
+TEST_P(KernelTest, CompilesForHopperAndTuring) {
+  const auto hopper = make_cuda_backend("sm_90");
+  const Compiled compiled(GetParam(), *hopper, 2);
+  bool offered = false;
+  for (const auto& choices : compiled.candidates) {
+    EXPECT_EQ(std::ranges::count(choices, true, &Candidate::plain), 1);
+    for (const Candidate& candidate : choices)
+      offered |= candidate.name.starts_with(GetParam().tactic);
+  }
+  EXPECT_TRUE(offered) << "no layer offers " << GetParam().tactic;
+
+  const auto turing = make_cuda_backend("sm_75");
+  EXPECT_EQ(Compiled(GetParam(), *turing, 1).rounds[0].names.find("wgmma"), std::string::npos);
+}
+
+std::string name_of(const ::testing::TestParamInfo<KernelCase>& info) { return info.param.name; }
+
+INSTANTIATE_TEST_SUITE_P(Gemm, KernelTest, ::testing::ValuesIn(gemm_cases()), name_of);
+INSTANTIATE_TEST_SUITE_P(Loops, KernelTest, ::testing::ValuesIn(loop_cases()), name_of);
+
+}  // namespace
+}  // namespace swage::testing
