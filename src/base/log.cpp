@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <mutex>
 
 namespace swage {
@@ -18,6 +19,7 @@ void set_log_handler(LogHandler handler) {
 }
 
 void log_message(LogLevel level, std::string_view message) {
+  if (level == LogLevel::debug && std::getenv("SWAGE_DEBUG")) level = LogLevel::info;
   std::unique_lock lock(handler_mutex);
   const LogHandler handler = current_handler;
   lock.unlock();

@@ -108,6 +108,10 @@ INLINE u64 operand_descriptor(u32 address) {
   return (address >> 4 & 0x3FFF) | 1ULL << 16 | kEightRows << 32 | kSwizzle << 62;
 }
 
+INLINE u64 advance(u64 descriptor, u32 bytes) {
+  return (descriptor >> 32 << 32) | (static_cast<u32>(descriptor) + bytes / 16);
+}
+
 INLINE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 template <int Pending>

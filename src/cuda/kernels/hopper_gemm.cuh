@@ -141,14 +141,18 @@ class Gemm {
 
   INLINE void multiply_into_shared_tile() const {
     f32 sums[G::kColumns / 2];
-    const u32 my_rows = threadIdx.x / 128 * 64 * kRowBytes;
+    // The shuffle shows the compiler that the descriptors are uniform across the warp.
+    const u32 warpgroup = G::kRows > 64 ? __shfl_sync(~0U, threadIdx.x / 128, 0) : 0;
+    const u64 first_a = operand_descriptor<kRowBytes>(ring_ + warpgroup * 64 * kRowBytes);
+    const u64 first_b = operand_descriptor<kRowBytes>(ring_ + kABytes);
     for (int step = 0, stage = 0, parity = 0, previous = 0; step < steps_; ++step) {
       wait(full(stage), parity);
       wgmma_fence();
-      const u64 a = operand_descriptor<kRowBytes>(stage_address(stage) + my_rows);
-      const u64 b = operand_descriptor<kRowBytes>(stage_address(stage) + kABytes);
 #pragma unroll
-      for (int k = 0; k < G::kDepth / 16; ++k) G::multiply(sums, a + 2 * k, b + 2 * k, step | k);
+      for (int k = 0; k < G::kDepth / 16; ++k) {
+        const u32 offset = stage * kStageBytes + k * 32;
+        G::multiply(sums, advance(first_a, offset), advance(first_b, offset), step | k);
+      }
       wgmma_commit();
       wgmma_wait<1>();
       if (step > 0 && threadIdx.x % 32 == 0) arrive(empty(previous));

@@ -76,9 +76,9 @@ INLINE void gemm(const G& g) {
   Stage<G, G::kColumns> b;
   const auto fetch = [&](int k0) {
     a.fetch(m0, g.rows(), k0, g.depth(),
-            [&](int m, int k, auto& out) { g.load_a(batch, m, k, out); });
+            [&](int m, int k, Sum(&out)[G::kDepthLanes]) { g.load_a(batch, m, k, out); });
     b.fetch(n0, g.columns(), k0, g.depth(),
-            [&](int n, int k, auto& out) { g.load_b(batch, n, k, out); });
+            [&](int n, int k, Sum(&out)[G::kDepthLanes]) { g.load_b(batch, n, k, out); });
   };
   launch_dependents();
   wait_for_previous_kernel();
