@@ -34,9 +34,9 @@ Axes column_major(int rank) {
 std::vector<Dim> dense_strides(const Shape& shape, const Axes& order) {
   std::vector<Dim> strides(shape.size());
   Dim stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    strides[*axis] = stride;
-    stride *= shape[*axis];
+  for (const int axis : Axes(order.rbegin(), order.rend())) {
+    strides[axis] = stride;
+    stride *= shape[axis];
   }
   return strides;
 }

@@ -42,9 +42,13 @@ void select(const Lanes& lanes) {
   }
 }
 
-// Only NaN differs from itself.
-constexpr auto kSmaller = [](auto a, auto b) { return a != a ? a : (a < b ? a : b); };
-constexpr auto kLarger = [](auto a, auto b) { return a != a ? a : (a > b ? a : b); };
+template <class T>
+bool is_nan(T value) {
+  return std::floating_point<T> && std::isnan(value);
+}
+
+constexpr auto kSmaller = [](auto a, auto b) { return is_nan(a) ? a : (a < b ? a : b); };
+constexpr auto kLarger = [](auto a, auto b) { return is_nan(a) ? a : (a > b ? a : b); };
 
 template <class T>
 T remainder_of(T a, T b) {

@@ -1,12 +1,11 @@
 #include "cpu/evaluator.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 
 #include "cpu/lanes.h"
+#include "cpu/openmp.h"
 #include "cpu/program.h"
 
 namespace swage::cpu {
@@ -61,9 +60,9 @@ class Walker {
   }
 
   void seek(int64_t block) {
-    for (auto loop = nest_.outer.rbegin(); loop != nest_.outer.rend(); ++loop) {
-      position_[*loop] = block % nest_.loops[*loop].trips() * nest_.loops[*loop].step;
-      block /= nest_.loops[*loop].trips();
+    for (const int loop : nest_.outer) {
+      position_[loop] = block % nest_.loops[loop].trips() * nest_.loops[loop].step;
+      block /= nest_.loops[loop].trips();
     }
     forget(0);
   }
@@ -71,11 +70,11 @@ class Walker {
   // After the last block it returns to the first.
   void advance(std::span<const int> loops) {
     LoopSet moved = 0;
-    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      moved |= loop_bit(*loop);
-      position_[*loop] += nest_.loops[*loop].step;
-      if (position_[*loop] < nest_.loops[*loop].extent) break;
-      position_[*loop] = 0;
+    for (const int loop : loops) {
+      moved |= loop_bit(loop);
+      position_[loop] += nest_.loops[loop].step;
+      if (position_[loop] < nest_.loops[loop].extent) break;
+      position_[loop] = 0;
     }
     if (moved != 0) forget(moved);
   }

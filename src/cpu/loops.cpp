@@ -216,11 +216,11 @@ class Planner {
       if (nest_.loops[loop].trips() == 1) continue;
       (in_window(loop) ? nest_.window : nest_.outer).push_back(loop);
     }
-    const auto reaches_further = [&](int a, int b) {
-      return std::pair(reach[a], b) > std::pair(reach[b], a);
+    const auto reaches_less = [&](int a, int b) {
+      return std::pair(reach[a], b) < std::pair(reach[b], a);
     };
-    std::ranges::sort(nest_.outer, reaches_further);
-    std::ranges::sort(nest_.window, reaches_further);
+    std::ranges::sort(nest_.outer, reaches_less);
+    std::ranges::sort(nest_.window, reaches_less);
   }
 
   LoopNest nest_;

@@ -38,7 +38,7 @@ struct Affine {
 struct LoopNest {
   std::vector<Loop> loops;
   int row = 0, column = 0;
-  std::vector<int> outer, window;  // the innermost comes last
+  std::vector<int> outer, window;  // the innermost comes first
 
   // One for each instruction, then the store's, in the coordinates of `loops`.
   std::vector<Dim> indices;

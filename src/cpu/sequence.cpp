@@ -1,13 +1,13 @@
 #include "cpu/sequence.h"
 
 #include <fmt/core.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <list>
 
 #include "cpu/kernel.h"
+#include "cpu/openmp.h"
 #include "swage/error.h"
 
 namespace swage::cpu {
