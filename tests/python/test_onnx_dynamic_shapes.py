@@ -81,3 +81,11 @@ def test_one_engine_is_right_at_every_size(name, device):
     for batch, height in [(1, 3), (2, 4), (1, 7), (3, 8)]:
         inputs = {"x": normal(batch, 4, height, 5)}
         assert_same(engine.run(inputs), run_onnxruntime(model, inputs))
+
+
+def test_shape_arithmetic_costs_no_launch():
+    nodes = [*GRAPHS["flatten as exporters spell it"], node("Relu", ["y"], ["z"], name="relu")]
+    model = make_model(nodes, {"x": normal(2, 4)}, WEIGHTS, shapes={"x": ["n", 4]}, outputs=["z"])
+    engine = build(model, shapes={"x": ((1, 4), (2, 4), (8, 4))})
+    assert len(engine.layers) == 1
+    assert "relu" in engine.layers[0].sources
