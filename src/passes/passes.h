@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ir/rewriter.h"
+
+namespace swage {
+
+// Evaluates what depends on constants alone, unless the result is far larger than they are.
+std::vector<Rule> constant_folding_rules();
+
+// Merges views, and drops what changes no value.
+std::vector<Rule> simplification_rules();
+
+// Moves a per-channel scale into the weights before it, and merges the shifts that follow them.
+std::vector<Rule> batch_norm_rules();
+
+// The rule remembers the nodes that it has seen, so it serves one run of the rewriter, alone.
+Rule common_subexpression_rule();
+
+// Marks the nodes, and halves the constant operands of convolutions and matmuls. Folding constants
+// afterwards would undo that.
+void apply_precision(Graph& graph, Precision precision);
+
+// Float ports become f16, and those of four axes channels-last.
+void apply_fast_io(Graph& graph, Precision precision);
+
+}  // namespace swage
