@@ -22,7 +22,8 @@ using Shapes = std::map<std::string, std::array<std::vector<int64_t>, 3>>;
 
 // Messages quote names from files, which need not be valid UTF-8.
 nb::object decode(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 void raise_as(const char* name, const Error& error) {

@@ -23,9 +23,8 @@ std::vector<int64_t> parse_shape(std::string_view text, std::string_view spec) {
   if (text.empty()) return shape;  // a scalar
   for (const std::string_view part : split(text, 'x')) {
     int64_t size = 0;
-    const char* end = part.data() + part.size();
-    const auto parsed = std::from_chars(part.data(), end, size);
-    if (parsed.ec != std::errc() || parsed.ptr != end || size < 0) {
+    const auto parsed = std::from_chars(part.begin(), part.end(), size);
+    if (parsed.ec != std::errc() || parsed.ptr != part.end() || size < 0) {
       refuse(spec, fmt::format("'{}' is not a size", part));
     }
     shape.push_back(size);
