@@ -23,9 +23,23 @@ struct ShapeRange {
   std::vector<int64_t> min, opt, max;
 };
 
+// An input of more elements cannot decide sizes.
+inline constexpr int64_t kMostSizeValues = 64;
+
+struct DimRange {
+  int64_t min = 1, opt = 1, max = 1;
+};
+
 // The input shapes that an engine is compiled for. Inputs with a static shape need no entry.
 struct Profile {
   std::map<std::string, ShapeRange> shapes = {};
+
+  // The range of a named dimension, on every input that has it and no entry in `shapes`.
+  std::map<std::string, DimRange> dims = {};
+
+  // The smallest, usual and largest elements of small integer inputs that decide sizes, such as
+  // the target of a Reshape. An entry that no size turns out to depend on has no effect.
+  std::map<std::string, ShapeRange> values = {};
 };
 
 struct Progress {

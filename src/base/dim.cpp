@@ -2,6 +2,8 @@
 
 #include "base/dim.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -255,6 +257,16 @@ Dim operator*(const Dim& a, const Dim& b) {
     }
   }
   return Dim::from_terms(std::move(terms), constant);
+}
+
+void Symbol::set(Sizes& sizes, int64_t value) const {
+  if (!range.contains(value)) {
+    throw ShapeError(
+        {.cause = fmt::format("the size '{}' is {} in this run, but the plan covers {} to {}", name,
+                              value, range.min, range.max),
+         .cure = "check the inputs that it comes from, or rebuild with wider ranges for them"});
+  }
+  sizes[name] = value;
 }
 
 Dim product(std::span<const Dim> dims) {

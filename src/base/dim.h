@@ -109,6 +109,22 @@ struct Atom {
   std::string text = {};  // identifies the atom
 };
 
+// The declaration of a named dimension.
+struct Symbol {
+  std::string name;
+  Range range = {};
+
+  Dim dim() const { return Dim::symbol(name, range); }
+
+  // Throws a ShapeError for a value outside the range.
+  void set(Sizes& sizes, int64_t value) const;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("name", self.name);
+    visit("range", self.range);
+  }
+};
+
 using Shape = std::vector<Dim>;
 
 Dim product(std::span<const Dim> dims);

@@ -50,7 +50,7 @@ class Build {
         dump_(options.dump) {}
 
   void add_program(const NetworkState& network, const Profile& profile) {
-    Graph graph = network.instantiate(input_types(network.inputs, profile));
+    Graph graph = instantiate(network, profile);
     dump_graph("imported", graph);
     run_portable_passes(
         graph, {options_.precision, options_.fast_io,
@@ -108,8 +108,13 @@ TensorMap run_reference(const Network& network, const TensorMap& inputs) {
                                   ? given.cast(input.dtype)
                                   : given);
     profile.shapes[input.name] = given.shape();
+    if (is_integer(given.dtype()) && given.size() <= kMostSizeValues) {
+      const Tensor wide = given.cast(DType::i64);
+      profile.values[input.name] =
+          Ints(wide.values<int64_t>().begin(), wide.values<int64_t>().end());
+    }
   }
-  return evaluate_graph(state.instantiate(input_types(state.inputs, profile)), converted);
+  return evaluate_graph(instantiate(state, profile), converted);
 }
 
 }  // namespace swage

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/check.h"
 
@@ -25,16 +26,24 @@ std::string describe(const Declaration& input) {
                      input.has_shape ? declared_shape(input) : "");
 }
 
-void expect_known_inputs(const std::vector<Declaration>& inputs, const Profile& profile) {
-  for (const auto& [name, range] : profile.shapes) {
+void expect_known_inputs(const std::vector<Declaration>& inputs,
+                         const std::map<std::string, ShapeRange>& given) {
+  for (const auto& [name, range] : given) {
     if (std::ranges::find(inputs, name, &Declaration::name) != inputs.end()) continue;
     std::vector<std::string> names;
     names.reserve(inputs.size());
     for (const Declaration& input : inputs) names.push_back("'" + input.name + "'");
-    throw InputError({.where = fmt::format("the shape given for '{}'", name),
+    throw InputError({.where = fmt::format("the range given for '{}'", name),
                       .cause = "the model has no input of that name",
                       .cure = fmt::format("use one of: {}", fmt::join(names, ", "))});
   }
+}
+
+void expect_extents(const Range& range, const std::string& what) {
+  if (range.min >= 0 && range.contains(range.opt) && range.max <= kLargestExtent) return;
+  throw ShapeError({.cause = fmt::format("{} was given min {}, opt {} and max {}", what, range.min,
+                                         range.opt, range.max),
+                    .cure = "give sizes with 0 <= min <= opt <= max < 2^31"});
 }
 
 std::vector<Range> checked_ranges(const Declaration& input, const ShapeRange& shapes) {
@@ -49,11 +58,7 @@ std::vector<Range> checked_ranges(const Declaration& input, const ShapeRange& sh
   for (size_t axis = 0; axis < rank; ++axis) {
     const Range range =
         ranges.emplace_back(Range{shapes.min[axis], shapes.opt[axis], shapes.max[axis]});
-    if (range.min < 0 || !range.contains(range.opt) || range.max > kLargestExtent) {
-      throw ShapeError({.cause = fmt::format("axis {} was given min {}, opt {} and max {}", axis,
-                                             range.min, range.opt, range.max),
-                        .cure = "give sizes with 0 <= min <= opt <= max < 2^31"});
-    }
+    expect_extents(range, fmt::format("axis {}", axis));
     const int64_t fixed = input.has_shape ? input.shape[axis].size : -1;
     if (fixed >= 0 && (range.min != fixed || range.max != fixed)) {
       throw ShapeError(
@@ -65,8 +70,54 @@ std::vector<Range> checked_ranges(const Declaration& input, const ShapeRange& sh
   return ranges;
 }
 
+std::vector<Range> value_ranges(const TensorType& type, const ShapeRange& values) {
+  const Dim count = product(type.shape);
+  if (!is_integer(type.dtype) || !count.is_constant() || count.constant() > kMostSizeValues) {
+    throw InputError(
+        {.cause = fmt::format("it was given a range of values, but is {}", to_string(type)),
+         .cure = fmt::format(
+             "give values only for integer inputs with a fixed shape of at most {} elements",
+             kMostSizeValues)});
+  }
+  std::vector<Range> ranges;
+  for (const Ints* list : {&values.min, &values.opt, &values.max}) {
+    if (count == std::ssize(*list)) continue;
+    throw ShapeError({.cause = fmt::format("it has {} elements, but was given the values [{}]",
+                                           count.str(), fmt::join(*list, ", ")),
+                      .cure = "give a value for each element"});
+  }
+  for (size_t i = 0; i < values.opt.size(); ++i) {
+    if (ranges.emplace_back(Range{values.min[i], values.opt[i], values.max[i]})
+            .contains(values.opt[i]))
+      continue;
+    throw ShapeError({.cause = fmt::format("element {} was given min {}, opt {} and max {}", i,
+                                           values.min[i], values.opt[i], values.max[i]),
+                      .cure = "give values with min <= opt <= max"});
+  }
+  return ranges;
+}
+
 class Resolver {
  public:
+  Resolver(const std::vector<Declaration>& inputs, const std::map<std::string, DimRange>& dims) {
+    std::set<std::string> declared;
+    for (const Declaration& input : inputs) {
+      for (const Extent& extent : input.shape) {
+        if (extent.size < 0 && !extent.name.empty()) declared.insert(extent.name);
+      }
+    }
+    for (const auto& [name, range] : dims) {
+      if (!declared.contains(name)) {
+        throw InputError({.cause = fmt::format("no input has a dimension named '{}'", name),
+                          .cure = declared.empty()
+                                      ? "the model names no dimensions: give shapes instead"
+                                      : fmt::format("use one of: {}", fmt::join(declared, ", "))});
+      }
+      expect_extents(named_[name] = {range.min, range.opt, range.max},
+                     fmt::format("dimension '{}'", name));
+    }
+  }
+
   TensorType given(const Declaration& input, const ShapeRange& shapes) {
     TensorType type = {input.dtype};
     for (const Range& range : checked_ranges(input, shapes)) {
@@ -102,7 +153,8 @@ class Resolver {
     throw ShapeError(
         {.cause = cause,
          .cure = fmt::format("give its shape, or its smallest, usual and largest shapes: "
-                             "--shape {}=MIN,OPT,MAX (`shapes` in Python and C++)",
+                             "--shape {}=MIN,OPT,MAX, or --dim NAME=MIN,OPT,MAX for a named axis "
+                             "(`shapes` and `dims` in Python and C++)",
                              input.name)});
   }
 
@@ -112,8 +164,8 @@ class Resolver {
 }  // namespace
 
 Types input_types(const std::vector<Declaration>& inputs, const Profile& profile) {
-  expect_known_inputs(inputs, profile);
-  Resolver resolver;
+  expect_known_inputs(inputs, profile.shapes);
+  Resolver resolver(inputs, profile.dims);
   Types types(inputs.size());
   for (const bool given : {true, false}) {
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -127,6 +179,19 @@ Types input_types(const std::vector<Declaration>& inputs, const Profile& profile
     }
   }
   return types;
+}
+
+Graph instantiate(const NetworkState& network, const Profile& profile) {
+  const Types types = input_types(network.inputs, profile);
+  expect_known_inputs(network.inputs, profile.values);
+  InputValues values;
+  for (size_t i = 0; i < types.size(); ++i) {
+    const auto given = profile.values.find(network.inputs[i].name);
+    if (given == profile.values.end()) continue;
+    values[given->first] = located([&] { return describe(network.inputs[i]); },
+                                   [&] { return value_ranges(types[i], given->second); });
+  }
+  return network.instantiate(types, values);
 }
 
 }  // namespace swage

@@ -20,17 +20,17 @@ Node& Graph::add_node(Op op, std::vector<Value> inputs, std::vector<std::string>
   Types input_types;
   for (const Value& input : node->inputs) input_types.push_back(input.type());
   Inference inference(std::move(input_types));
-  located([&] { return describe(*node); },
-          [&] {
-            node->types = node->op.infer(inference);
-            for (const TensorType& type : node->types) {
-              if (type.rank() <= kLargestRank) continue;
-              throw UnsupportedError(
-                  {.cause = fmt::format("a tensor has {} axes, and the limit is {}", type.rank(),
-                                        kLargestRank),
-                   .cure = "merge neighbouring axes in the model"});
-            }
-          });
+  located(
+      [&] { return describe(*node); },
+      [&] {
+        node->types = node->op.infer(inference);
+        for (const TensorType& type : node->types) {
+          if (type.rank() <= kLargestRank) continue;
+          throw UnsupportedError({.cause = fmt::format("a tensor has {} axes, and the limit is {}",
+                                                       type.rank(), kLargestRank),
+                                  .cure = "merge neighbouring axes in the model"});
+        }
+      });
   for (Requirement requirement : inference.requirements()) {
     if (!node->sources.empty()) requirement.node = node->sources.front();
     require(std::move(requirement));
@@ -49,6 +49,7 @@ void Graph::remove_dead_nodes() {
   for (const Port& port : inputs) live.insert(port.value.node);
   for (const Port& port : outputs) live.insert(port.value.node);
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (!(*node)->op.defined_sizes().empty()) live.insert(node->get());
     if (!live.contains(node->get())) continue;
     for (const Value& input : (*node)->inputs) live.insert(input.node);
   }

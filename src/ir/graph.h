@@ -47,6 +47,9 @@ struct Port {
   std::string name;
   Value value;
   bool channels_last = false;  // in the caller's memory
+
+  // For an input whose elements decide sizes, the range of each.
+  std::vector<Range> values = {};
 };
 
 // Nodes are in topological order, and their addresses are stable.

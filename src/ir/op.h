@@ -57,6 +57,8 @@ struct Evaluation {
   Sizes& sizes;
 };
 
+class Graph;
+
 using Types = std::vector<TensorType>;
 
 // The functions of one primitive. ir/define_op.h makes it from the primitive's struct.
@@ -66,6 +68,8 @@ struct OpTable {
   void (*evaluate)(const void*, const Evaluation&);
   void (*write)(const void*, std::string&);
   std::shared_ptr<const void> (*read)(Scanner&);
+  std::vector<Symbol> (*defined_sizes)(const void*);
+  std::vector<Graph*> (*bodies)(const void*);
 };
 
 template <class T>
@@ -99,6 +103,13 @@ class Op {
 
   Types infer(Inference& in) const { return table_->infer(attributes_.get(), in); }
   void evaluate(const Evaluation& run) const { table_->evaluate(attributes_.get(), run); }
+
+  // The named dimensions that get their values when it runs. Later nodes depend on those without
+  // an edge, so such a node is never dead, and never moves past them.
+  std::vector<Symbol> defined_sizes() const { return table_->defined_sizes(attributes_.get()); }
+
+  // The graphs that it runs. Passes change them in place.
+  std::vector<Graph*> bodies() const { return table_->bodies(attributes_.get()); }
 
   // `conv{groups=2}`. Reading is defined beside the list of primitives, in ops/registry.cpp.
   friend void write_text(std::string& out, const Op& op);

@@ -92,6 +92,7 @@ bool Rewriter::sweep(const std::vector<Rule>& rules) {
     Node& node = *graph_.nodes.emplace_back(std::move(owner));
     for (Value& input : node.inputs) input = current(input);
     if (node.types.size() != 1 || node.op.is<op::Input>() || counter_.is_spent()) continue;
+    if (!node.op.defined_sizes().empty() || !node.op.bodies().empty()) continue;
     changed |= std::ranges::any_of(rules, [&](const Rule& rule) { return try_rule(rule, node); });
   }
   for (Port& port : graph_.outputs) port.value = current(port.value);
@@ -159,7 +160,7 @@ bool Rewriter::is_dead(Node& node) const {
   for (int i = 0; i < std::ssize(node.types); ++i) {
     if (uses(node.value(i)) > 0) return false;
   }
-  return !node.op.is<op::Input>();
+  return !node.op.is<op::Input>() && node.op.defined_sizes().empty();
 }
 
 // A replacement has had its turn in this sweep or is new, so it was not replaced itself.

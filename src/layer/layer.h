@@ -63,6 +63,11 @@ struct Layer {
   Dim store_index = {};
   bool stores_window = false;
 
+  // With a standalone anchor (see ops/standalone.h), there is no body. Its operands and its result
+  // are dense and row-major, and the result starts at element 0 of `store_buffer`. It may need
+  // bytes of its own.
+  std::optional<int> scratch_buffer = {};
+
   static void fields(auto& self, auto&& visit) {
     visit("buffers", self.buffers);
     visit("anchor", self.anchor);
@@ -73,6 +78,7 @@ struct Layer {
     visit("store_buffer", self.store_buffer);
     visit("store_index", self.store_index);
     visit("stores_window", self.stores_window);
+    visit("scratch_buffer", self.scratch_buffer);
   }
 };
 

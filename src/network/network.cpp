@@ -7,7 +7,7 @@
 namespace swage {
 
 Network::Network() : state_(std::make_unique<NetworkState>()), recipe_(std::make_shared<Recipe>()) {
-  state_->instantiate = [recipe = recipe_](const Types& types) {
+  state_->instantiate = [recipe = recipe_](const Types& types, const InputValues&) {
     return recipe->instantiate(types);
   };
 }

@@ -39,7 +39,9 @@ Network to_network(onnx::Model model) {
   state->inputs = std::move(info.inputs);
   state->outputs = std::move(info.outputs);
   state->instantiate = [shared = std::make_shared<const onnx::Model>(std::move(model))](
-                           const Types& types) { return onnx::import_graph(*shared, types); };
+                           const Types& types, const InputValues&) {
+    return onnx::import_graph(*shared, types);
+  };
   return Network(std::move(state));
 }
 

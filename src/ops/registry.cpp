@@ -5,15 +5,19 @@
 #include "base/scanner.h"
 #include "ops/broadcast.h"
 #include "ops/cast.h"
+#include "ops/check_index.h"
 #include "ops/concat.h"
 #include "ops/constant.h"
 #include "ops/conv.h"
+#include "ops/gather.h"
 #include "ops/input.h"
 #include "ops/iota.h"
 #include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "ops/pad.h"
 #include "ops/pointwise.h"
 #include "ops/pool.h"
+#include "ops/read_sizes.h"
 #include "ops/reduce.h"
 #include "ops/reshape.h"
 #include "ops/size_list.h"
@@ -24,22 +28,23 @@
 namespace swage {
 namespace {
 
-template <class... T>
-auto tables_of() {
-  return std::array{&op_table<T>()...};
-}
+constexpr std::array kPrimitives = {
+    &op_table<op::Broadcast>, &op_table<op::Cast>,      &op_table<op::CheckIndex>,
+    &op_table<op::Concat>,    &op_table<op::Constant>,  &op_table<op::Conv>,
+    &op_table<op::Gather>,    &op_table<op::Input>,     &op_table<op::Iota>,
+    &op_table<op::MatMul>,    &op_table<op::Normalize>, &op_table<op::Pad>,
+    &op_table<op::Pointwise>, &op_table<op::Pool>,      &op_table<op::ReadSizes>,
+    &op_table<op::Reduce>,    &op_table<op::Reshape>,   &op_table<op::SizeList>,
+    &op_table<op::Slice>,     &op_table<op::Softmax>,   &op_table<op::Transpose>,
+};
 
 }  // namespace
 
 void read_text(Scanner& in, Op& op) {
-  static const auto kTables =
-      tables_of<op::Broadcast, op::Cast, op::Concat, op::Constant, op::Conv, op::Input, op::Iota,
-                op::MatMul, op::Pad, op::Pointwise, op::Pool, op::Reduce, op::Reshape, op::SizeList,
-                op::Slice, op::Softmax, op::Transpose>();
   const std::string name = in.word();
-  for (const OpTable* table : kTables) {
-    if (table->name != name) continue;
-    op = Op(*table, table->read(in));
+  for (const auto table : kPrimitives) {
+    if (table().name != name) continue;
+    op = Op(table(), table().read(in));
     return;
   }
   if (name != Op().name()) in.fail("there is no primitive named '" + name + "'");

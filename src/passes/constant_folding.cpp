@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/check_index.h"
 #include "ops/constant.h"
 #include "ops/conv.h"
 #include "ops/pad.h"
@@ -18,6 +19,7 @@ constexpr int64_t kLargestGrowth = 2;
 // A result of static shape can still depend on the sizes of a run.
 bool has_static_attributes(const Op& op) {
   if (const auto* list = op.as<op::SizeList>()) return is_static(list->values);
+  if (const auto* check = op.as<op::CheckIndex>()) return check->extent.is_constant();
   if (const auto* slice = op.as<op::Slice>()) return is_static(slice->starts);
   if (const auto* pad = op.as<op::Pad>()) return is_static(pad->before);
   if (const auto* conv = op.as<op::Conv>()) return is_static(conv->window.before);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,34 @@ struct Buffer {
   std::string node = {};
 };
 
-// One launch.
+// What the host does between launches. A symbol that leaves its range in Program::symbols, or a
+// requirement that does not hold, fails the run with an error that names the step's first source.
+struct Control {
+  enum class Kind : uint8_t {
+    read,     // waits for the device; `symbols` take the i64 elements of the step's one buffer
+    assign,   // `symbols` take `values`, all at once
+    require,  // checks `requirements`
+    jump,     // goes on at step `target`, which may be the end, unless values[0] is positive
+  };
+
+  Kind kind = Kind::read;
+  std::vector<std::string> symbols = {};
+  std::vector<Dim> values = {};
+  std::vector<Requirement> requirements = {};
+  int target = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("kind", self.kind);
+    visit("symbols", self.symbols);
+    visit("values", self.values);
+    visit("requirements", self.requirements);
+    visit("target", self.target);
+  }
+};
+
+std::span<const std::string_view> enum_names(Control::Kind);
+
+// One launch, or else a `control`.
 struct Step {
   std::string name;
   std::vector<std::string> sources;
@@ -40,6 +68,8 @@ struct Step {
   std::vector<int> buffers;  // numbers in Plan::buffers
   int module = -1;           // a number in Plan::modules
   std::string payload;       // for the device to read; it counts buffers within `buffers`
+  std::vector<std::string> symbols = {};  // those that the payload uses
+  std::optional<Control> control = {};
 };
 
 // Each dimension of an input is a constant or a bare symbol.
@@ -48,14 +78,15 @@ struct Port {
   DType dtype = DType::f32;
   Shape shape;
   bool channels_last = false;
+  std::vector<Range> values = {};  // of each element, for an input that decides sizes
 };
 
 // What runs for one profile.
 struct Program {
-  std::string graph;  // the portable half, in the text form, over Plan::weights
-  std::map<std::string, Range> symbols;
+  std::string graph;                     // the portable half, in the text form, over Plan::weights
+  std::map<std::string, Range> symbols;  // those of the inputs, and those that steps set
   std::vector<Port> inputs, outputs;
-  std::vector<Requirement> requirements;
+  std::vector<Requirement> requirements;  // on the inputs' symbols alone
   std::vector<Step> steps;
   int64_t arena_bytes = 0;
 };

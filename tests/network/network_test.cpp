@@ -16,7 +16,7 @@ using ::testing::ThrowsMessage;
 void expect_output(const Network& net, const Tensor& x, const std::vector<float>& expected) {
   Shape shape = to_shape(x.shape());
   shape[0] = Dim::symbol("renamed", {1, 2, 4});
-  const Graph graph = net.state().instantiate({{DType::f32, shape}});
+  const Graph graph = net.state().instantiate({{DType::f32, shape}}, {});
   const Tensor y = evaluate_graph(graph, {{"x", x}}).at("y");
   ASSERT_EQ(y.size(), std::ssize(expected));
   for (int64_t i = 0; i < y.size(); ++i) EXPECT_NEAR(y.real(i), expected[i], 1e-5) << i;
@@ -79,11 +79,13 @@ TEST(Network, RejectsMistakesAndStaysUsable) {
   EXPECT_THAT([&] { net.reshape(x, {"rows", 2}); }, fails_with("'rows'"));
   EXPECT_THAT([&] { net.reshape(x, {-1, -1}); }, fails_with("two extents"));
   EXPECT_THAT([&] { Network().relu(x); }, fails_with("does not belong"));
-  EXPECT_THAT([&] { net.state().instantiate({{DType::f32, {1, 2}}}); }, fails_with("no outputs"));
+  EXPECT_THAT([&] { net.state().instantiate({{DType::f32, {1, 2}}}, {}); },
+              fails_with("no outputs"));
 
   net.output("y", net.name(net.reshape(x, {4}), "head"));
   expect_output(net, Tensor::floats({2, 2}, {1, 2, 3, 4}), {1, 2, 3, 4});
-  EXPECT_THAT([&] { net.state().instantiate({{DType::f32, {3, 2}}}); }, fails_with("node 'head'"));
+  EXPECT_THAT([&] { net.state().instantiate({{DType::f32, {3, 2}}}, {}); },
+              fails_with("node 'head'"));
 }
 
 }  // namespace
