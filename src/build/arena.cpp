@@ -7,6 +7,15 @@
 
 namespace swage {
 
+void keep_through_loop(std::vector<Lifetime>& buffers, int first, int last) {
+  for (Lifetime& buffer : buffers) {
+    const bool meets = buffer.first <= last && buffer.last >= first;
+    if (meets && (buffer.first < first || buffer.last > last)) {
+      buffer = {buffer.bytes, std::min(buffer.first, first), std::max(buffer.last, last)};
+    }
+  }
+}
+
 // Largest first, each at the lowest offset that is free for its whole life.
 ArenaLayout place_in_arena(const std::vector<Lifetime>& buffers) {
   std::vector<size_t> order(buffers.size());

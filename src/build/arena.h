@@ -17,6 +17,9 @@ struct ArenaLayout {
   int64_t bytes = 0;
 };
 
+// Steps `first` to `last` repeat, so a buffer that is used both in and outside them lives in all.
+void keep_through_loop(std::vector<Lifetime>& buffers, int first, int last);
+
 // Buffers that are in use at the same step do not overlap.
 ArenaLayout place_in_arena(const std::vector<Lifetime>& buffers);
 

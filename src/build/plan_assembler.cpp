@@ -2,6 +2,7 @@
 
 #include "base/fields.h"
 #include "build/arena.h"
+#include "layer/symbols.h"
 
 namespace swage {
 namespace {
@@ -12,7 +13,8 @@ std::vector<plan::Port> ports_of(const std::vector<Port>& ports) {
   std::vector<plan::Port> result;
   result.reserve(ports.size());
   for (const Port& port : ports) {
-    result.push_back({port.name, port.value.dtype(), port.value.shape(), port.channels_last});
+    result.push_back(
+        {port.name, port.value.dtype(), port.value.shape(), port.channels_last, port.values});
   }
   return result;
 }
@@ -37,37 +39,38 @@ void PlanAssembler::begin_program(const Graph& graph) {
   program.graph = print_graph(graph, &weights_);
   program.inputs = ports_of(graph.inputs);
   program.outputs = ports_of(graph.outputs);
-  for (const plan::Port& port : program.inputs) {
-    for (const Dim& dim : port.shape) {
-      dim.for_each_leaf([&](const Atom& symbol) { program.symbols[symbol.name] = symbol.range; });
-    }
-  }
-  for (const auto& [key, requirement] : graph.requirements)
-    program.requirements.push_back(requirement);
 }
 
 void PlanAssembler::add_steps(const lower::Schedule& schedule, const std::vector<Choice>& choices) {
   plan::Program& program = plan_.programs.back();
+  program.symbols = schedule.symbols;
+  program.requirements = schedule.requirements;
   std::vector<int> numbers(schedule.buffers.size(), kUnassigned);
+  std::vector<int> positions;  // of each entry among the program's steps
   for (size_t i = 0; i < schedule.layers.size(); ++i) {
     const lower::ScheduledLayer& entry = schedule.layers[i];
-    const int result = entry.buffers[entry.layer.store_buffer];
+    positions.push_back(static_cast<int>(program.steps.size()));
+    const int packed = entry.at_load ? entry.buffers[entry.layer.store_buffer] : kUnassigned;
     std::vector<int> operands;
     for (const int buffer : entry.buffers) {
-      if (buffer == result) continue;
+      if (buffer == packed) continue;
       if (numbers[buffer] == kUnassigned) numbers[buffer] = add_buffer(schedule.buffers[buffer]);
       operands.push_back(numbers[buffer]);
     }
-    if (entry.at_load) {
-      const auto [packed, is_new] =
-          packed_buffers_.try_emplace(print_layer(entry.layer) + to_text(operands));
-      if (is_new) packed->second = add_buffer(schedule.buffers[result]);
-      numbers[result] = packed->second;
-      if (is_new) plan_.load_steps.push_back(make_step(entry, choices[i], numbers));
-    } else {
-      if (numbers[result] == kUnassigned) numbers[result] = add_buffer(schedule.buffers[result]);
+    if (!entry.at_load) {
       program.steps.push_back(make_step(entry, choices[i], numbers));
+      continue;
     }
+    const auto [known, is_new] =
+        packed_buffers_.try_emplace(print_layer(entry.layer) + to_text(operands));
+    if (is_new) known->second = add_buffer(schedule.buffers[packed]);
+    numbers[packed] = known->second;
+    if (is_new) plan_.load_steps.push_back(make_step(entry, choices[i], numbers));
+  }
+  positions.push_back(static_cast<int>(program.steps.size()));
+  for (plan::Step& step : program.steps) {
+    if (step.control && step.control->kind == plan::Control::Kind::jump)
+      step.control->target = positions[step.control->target];
   }
   place_activations(program);
 }
@@ -85,6 +88,9 @@ int PlanAssembler::add_buffer(const lower::Buffer& buffer) {
     added.index = weights_.add(buffer.weight);
     const auto [known, is_new] = weight_buffers_.try_emplace(added.index, number);
     if (!is_new) return known->second;
+  } else if (buffer.space == plan::Space::status) {
+    added.index = status_words_++;
+    added.node = buffer.node;
   } else if (buffer.space == plan::Space::packed) {
     added.offset = plan_.packed_bytes;
     plan_.packed_bytes += round_up(added.bytes, plan::kAlignment).constant();
@@ -102,6 +108,8 @@ plan::Step PlanAssembler::make_step(const lower::ScheduledLayer& entry, const Ch
                      {},
                      -1,
                      choice.realization.payload};
+  step.control = entry.control;
+  for (const auto& [name, range] : symbols_of(entry.layer)) step.symbols.push_back(name);
   for (const int buffer : entry.buffers) step.buffers.push_back(numbers[buffer]);
   if (const std::string& source = choice.realization.source; !source.empty()) {
     const auto [module, is_new] =
@@ -121,6 +129,12 @@ void PlanAssembler::place_activations(plan::Program& program) {
       const auto [position, is_new] = positions.try_emplace(buffer, lifetimes.size());
       if (is_new) lifetimes.push_back({plan_.buffers[buffer].bytes, step});
       lifetimes[position->second].last = step;
+    }
+  }
+  for (int step = 0; step < std::ssize(program.steps); ++step) {
+    const std::optional<plan::Control>& control = program.steps[step].control;
+    if (control && control->kind == plan::Control::Kind::jump && control->target <= step) {
+      keep_through_loop(lifetimes, control->target, step);
     }
   }
   const ArenaLayout layout = place_in_arena(lifetimes);

@@ -34,6 +34,7 @@ class PlanAssembler {
   ModuleCompiler& compiler_;
   plan::Plan plan_;
   WeightTable weights_;
+  int status_words_ = 0;
   std::map<int, int> weight_buffers_;
   std::unordered_map<std::string, int> modules_;
   std::unordered_map<std::string, int> packed_buffers_;  // by what fills them

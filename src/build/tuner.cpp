@@ -32,9 +32,18 @@ struct Contest {
 };
 
 std::string identity_of(const lower::ScheduledLayer& entry) {
+  if (entry.control) return "control";
   std::string text = print_layer(entry.layer);
   for (const auto& [name, range] : symbols_of(entry.layer)) text += to_text(range);
-  return entry.at_load ? text + " at load" : text;
+  return entry.measurable ? text : text + " unmeasured";
+}
+
+// So little work that the launch is all of its time, whichever kernel runs it.
+bool is_tiny(const Layer& layer) {
+  constexpr int64_t kMostPoints = 4096;
+  constexpr int64_t kLongestWindow = 8;
+  const Layer loops = expand_anchor(layer);
+  return product(loops.shape).max() <= kMostPoints && product(loops.window).max() <= kLongestWindow;
 }
 
 class Tuner {
@@ -63,14 +72,23 @@ class Tuner {
 
  private:
   void enter(Contest& contest) {
+    if (contest.entry->control) {
+      contest.contenders.emplace_back();
+      return;
+    }
     std::vector<Candidate> candidates = setup_.backend.candidates(contest.entry->layer);
     std::ranges::stable_sort(candidates, {}, &Candidate::estimate_us);
     const auto add = [&](const Candidate& candidate) {
       contest.contenders.push_back({candidate.name, candidate.realize()});
       contest.estimates.push_back(candidate.estimate_us);
     };
-    if (!setup_.device || contest.entry->at_load || candidates.size() == 1) {
+    if (!setup_.device || !contest.entry->measurable) {
       add(candidates.front());
+      return;
+    }
+    const Candidate& plain = *std::ranges::find(candidates, true, &Candidate::plain);
+    if (candidates.size() == 1 || is_tiny(contest.entry->layer)) {
+      add(plain);
       return;
     }
     const std::string remembered = timings_.find(contest.cache_key).value_or("");
@@ -79,8 +97,8 @@ class Tuner {
       add(*found);
       return;
     }
+    contest.plain = {plain.name, plain.realize()};
     for (const Candidate& candidate : candidates) {
-      if (candidate.plain) contest.plain = {candidate.name, candidate.realize()};
       if (contest.contenders.size() < most_contenders() &&
           candidate.estimate_us <= kSlowestContender * candidates.front().estimate_us) {
         add(candidate);

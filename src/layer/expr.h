@@ -14,7 +14,7 @@ struct Instruction {
   enum class Kind : uint8_t {
     constant,  // `real` for a float type, else `integer`
     index,     // the value of `index`, as i32 or i64
-    load,      // element `index` of `buffer`, plus args[0] (an i64) if there is one
+    load,      // element `index` of `buffer`, plus any args[0], an i64 that `integer` divides
     apply,     // `fn` of args
     cast,      // args[0] converted to `via` and then to `type`
     anchor,    // the result of the layer's anchor at these coordinates

@@ -7,17 +7,24 @@
 #include <unordered_set>
 
 #include "lower/index_maps.h"
+#include "ops/branch.h"
 #include "ops/broadcast.h"
 #include "ops/cast.h"
+#include "ops/check_index.h"
 #include "ops/concat.h"
 #include "ops/constant.h"
 #include "ops/conv.h"
+#include "ops/gather.h"
 #include "ops/input.h"
+#include "ops/loop.h"
 #include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "ops/pointwise.h"
 #include "ops/pool.h"
+#include "ops/read_sizes.h"
 #include "ops/reduce.h"
 #include "ops/softmax.h"
+#include "ops/standalone.h"
 
 namespace swage::lower {
 namespace {
@@ -26,14 +33,18 @@ namespace {
 constexpr int kLargestGroup = 96;
 constexpr int kLargestRecomputation = 48;
 
+// Leaves room for a few steps on one input, such as those from a mask to a bias.
+constexpr int kInputCost = 38;
+
 bool is_anchor(const Node& node) {
-  return is_strided_anchor(node) || node.op.is<op::Reduce, op::Softmax>();
+  return is_strided_anchor(node) || node.op.is<op::Reduce, op::Softmax, op::Normalize>();
 }
 
 bool is_leaf(const Node& node) { return node.op.is<op::Input, op::Constant>(); }
 
-// A node whose result no expression can compute.
-bool is_opaque(const Node& node) { return node.op.is<op::Concat>(); }
+bool is_memory_use(const Node& node, int input) {
+  return is_strided_anchor(node) || is_opaque(node) || (node.op.is<op::Gather>() && input == 0);
+}
 
 // How a root's coordinates reach a value. Equal paths read the same element.
 struct Path {
@@ -66,18 +77,18 @@ class Planner {
 
  private:
   void survey(const Node& node) {
-    int cost = 1;
+    int cost = node.op.is<op::Input>() ? kInputCost : 1;
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       const Value input = node.inputs[i];
       ++fusion_.use_counts[input];
-      if (is_strided_anchor(node) || is_opaque(node)) {
+      if (is_memory_use(node, i)) {
         fusion_.memory_uses[input].push_back({&node, i});
         (node.op.is<op::Concat>() ? written_ : read_in_place_).insert(input.node);
       }
       const auto known = recomputation_.find(input.node);
       cost += known == recomputation_.end() ? kLargestRecomputation : known->second;
     }
-    const bool computable = !is_anchor(node) && !is_opaque(node) && !node.op.is<op::Input>();
+    const bool computable = !is_anchor(node) && !is_opaque(node);
     if (computable && cost <= kLargestRecomputation) recomputation_[&node] = cost;
   }
 
@@ -97,8 +108,8 @@ class Planner {
       Group& group = fusion_.groups[site.root];
       ++group.size;
       if (is_anchor(node)) adopt_anchor(group, node, site.path);
-      if (is_strided_anchor(node)) continue;
       for (int i = 0; i < std::ssize(node.inputs); ++i) {
+        if (is_memory_use(node, i)) continue;
         read_at(*node.inputs[i].node, {site.root, extend(site.path, node, i)});
       }
     }
@@ -140,7 +151,8 @@ class Planner {
   int extend(int parent, const Node& node, int input) {
     const Shape& operand = node.inputs[input].shape();
     const Shape& result = node.types[0].shape;
-    const bool broadcasts = node.op.is<op::Pointwise, op::Cast, op::Broadcast>();
+    const bool broadcasts =
+        node.op.is<op::Pointwise, op::Cast, op::Broadcast, op::Gather, op::CheckIndex>();
     const bool repeats = broadcasts && repeats_elements(operand, result);
     if (broadcasts && !repeats && operand.size() == result.size()) return parent;
 
@@ -159,7 +171,8 @@ class Planner {
   std::unordered_set<const Node*> read_in_place_;  // wherever it lies
   std::unordered_map<const Node*, std::vector<Site>> sites_;
 
-  // The size of each small expression of constants and coordinates; each user recomputes those.
+  // The size of each small expression of constants, coordinates and an input; each user recomputes
+  // those.
   std::unordered_map<const Node*, int> recomputation_;
 
   std::vector<Path> paths_ = {Path{}};
@@ -169,6 +182,12 @@ class Planner {
 }  // namespace
 
 bool is_strided_anchor(const Node& node) { return node.op.is<op::Conv, op::MatMul, op::Pool>(); }
+
+bool is_control(const Node& node) { return node.op.is<op::ReadSizes, op::Branch, op::Loop>(); }
+
+bool is_opaque(const Node& node) {
+  return node.op.is<op::Concat>() || is_control(node) || op::is_standalone(node.op);
+}
 
 Fusion plan_fusion(const Graph& graph) { return Planner(graph).take(); }
 

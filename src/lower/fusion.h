@@ -35,6 +35,12 @@ struct Fusion {
 // A convolution, matmul or pool: its tactics read their operands through strides.
 bool is_strided_anchor(const Node& node);
 
+// A node that the host takes part in: it reads sizes, branches or loops.
+bool is_control(const Node& node);
+
+// A node whose result no expression can compute.
+bool is_opaque(const Node& node);
+
 // Decides which values are stored. All others are computed inside the layers that use them.
 Fusion plan_fusion(const Graph& graph);
 

@@ -1,11 +1,15 @@
 #include "lower/layer_builder.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/element.h"
 #include "ops/cast.h"
+#include "ops/check_index.h"
 #include "ops/constant.h"
+#include "ops/gather.h"
 #include "ops/iota.h"
+#include "ops/normalize.h"
 #include "ops/pad.h"
 #include "ops/pointwise.h"
 #include "ops/reduce.h"
@@ -17,7 +21,7 @@ namespace swage::lower {
 ScheduledLayer LayerBuilder::compute(Value root, const Group& group,
                                      const std::vector<View>& operands) && {
   root_ = root.node;
-  result_.layer.shape = root.shape();
+  draft_.layer().shape = root.shape();
   Coordinates at =
       group.anchor ? open_anchor(*group.anchor, operands) : coordinates_of(root.shape());
   for (const Node* view : group.views) {
@@ -25,42 +29,38 @@ ScheduledLayer LayerBuilder::compute(Value root, const Group& group,
     at = result_coordinates(*view, at);
   }
   const int value = pull(root, at);
-  ScheduledLayer layer = finish(value, placement_.view_of(root), at);
-  const Node& main = group.anchor ? *group.anchor : *root.node;
-  if (!operands.empty()) layer.precision = placement_.buffer(operands[0]).rounded_to;
-  layer.name = main.sources.empty() ? std::string(main.op.name()) : main.sources.front();
-  return layer;
+  const View& to = placement_.view_of(root);
+  draft_.set_body(code_, value, to, at);
+  return std::move(draft_).finish(to, name_of(group.anchor ? *group.anchor : *root.node));
 }
 
 ScheduledLayer LayerBuilder::copy(Value value, const View& to) && {
-  result_.layer.shape = value.shape();
+  draft_.layer().shape = value.shape();
   const Coordinates at = coordinates_of(value.shape());
-  credit(*value.node);
-  ScheduledLayer layer = finish(pull(value, at), to, at);
-  layer.name = layer.sources.empty() ? "copy" : "copy of " + layer.sources.front();
-  return layer;
+  draft_.credit(*value.node);
+  draft_.set_body(code_, pull(value, at), to, at);
+  return std::move(draft_).finish(to, "copy of " + name_of(*value.node));
 }
 
 Coordinates LayerBuilder::open_anchor(const Node& anchor, const std::vector<View>& operands) {
-  Layer& layer = result_.layer;
+  Layer& layer = draft_.layer();
   layer.shape = anchor.types[0].shape;
   if (const auto* reduce = anchor.op.as<op::Reduce>()) {
     known_inputs_[&anchor] = open_window(anchor.inputs[0].shape(), reduce->axes);
   } else if (const auto* softmax = anchor.op.as<op::Softmax>()) {
     layer.stores_window = true;
     return known_inputs_[&anchor] = open_window(anchor.inputs[0].shape(), {softmax->axis});
+  } else if (const auto* normalize = anchor.op.as<op::Normalize>()) {
+    layer.stores_window = true;
+    return known_inputs_[&anchor] = open_window(anchor.inputs[0].shape(), normalize->axes);
   } else {
-    layer.anchor = anchor.op;
-    for (View operand : operands) {
-      operand.buffer = use_buffer(operand.buffer);
-      layer.operands.push_back(std::move(operand));
-    }
+    draft_.set_anchor(anchor.op, operands);
   }
   return coordinates_of(layer.shape);
 }
 
 Coordinates LayerBuilder::open_window(const Shape& input, const Axes& axes) {
-  Layer& layer = result_.layer;
+  Layer& layer = draft_.layer();
   Coordinates at = coordinates_of(input);
   for (const int axis : axes) {
     at[axis] = Dim::coordinate(static_cast<int>(input.size() + layer.window.size()), input[axis]);
@@ -70,16 +70,6 @@ Coordinates LayerBuilder::open_window(const Shape& input, const Axes& axes) {
   return at;
 }
 
-ScheduledLayer LayerBuilder::finish(int result, const View& to, const Coordinates& at) {
-  const Buffer& buffer = placement_.buffer(to);
-  if (buffer.rounded_to != buffer.dtype) result = code_.cast(result, buffer.rounded_to);
-  result_.precision = buffer.rounded_to;
-  result_.layer.body = code_.finish(result);
-  result_.layer.store_buffer = use_buffer(to.buffer);
-  result_.layer.store_index = to.address(at);
-  return std::move(result_);
-}
-
 int LayerBuilder::pull(Value value, const Coordinates& at) {
   const Node& node = *value.node;
   if (const auto* known = node.op.as<op::Constant>(); known && known->value.size() == 1) {
@@ -87,12 +77,12 @@ int LayerBuilder::pull(Value value, const Coordinates& at) {
   }
   if (&node != root_ && placement_.is_stored(node)) {
     const View& view = placement_.view_of(value);
-    return code_.load(use_buffer(view.buffer), placement_.buffer(view).dtype, view.address(at));
+    return load(view, view.address(at));
   }
   std::pair key = {value, to_string(at)};
   if (const auto found = pulled_.find(key); found != pulled_.end()) return found->second;
   const int result = evaluate(node, at);
-  credit(node);
+  draft_.credit(node);
   return pulled_[std::move(key)] = result;
 }
 
@@ -116,6 +106,9 @@ int LayerBuilder::evaluate(const Node& node, const Coordinates& at) {
     return code_.reduce(reduce->kind, pull(node.inputs[0], known_inputs_.at(&node)));
   }
   if (node.op.is<op::Softmax>()) return softmax(node);
+  if (node.op.is<op::Normalize>()) return normalize(node);
+  if (node.op.is<op::Gather>()) return gather(node, at);
+  if (node.op.is<op::CheckIndex>()) return check_index(node, at);
   if (node.op.is<op::Pad>()) return pad(node, at);
   if (node.op.is<op::Iota>()) return code_.index(at[0]);
   if (node.op.is<op::SizeList>()) return size_list(node, at);
@@ -164,26 +157,76 @@ int LayerBuilder::softmax(const Node& node) {
   const int x = pull(node.inputs[0], known_inputs_.at(&node));
   const int shifted = code_.apply(Fn::sub, {x, code_.reduce(Reduction::max, x)});
   const int power = code_.apply(Fn::exp, {shifted});
-  const int total = code_.reduce(Reduction::sum, power);
-  if (node.op.as<op::Softmax>()->log) {
-    return code_.apply(Fn::sub, {shifted, code_.apply(Fn::log, {total})});
+  const int one = code_.real(code_.type(x), 1);
+  if (!node.op.as<op::Softmax>()->log) {
+    return code_.apply(Fn::mul,
+                       {power, code_.apply(Fn::div, {one, code_.reduce(Reduction::sum, power)})});
   }
-  return code_.apply(Fn::mul, {power, code_.apply(Fn::div, {code_.real(code_.type(x), 1), total})});
+  // The maximum's own 1 stays out of the sum, where it would swallow the small terms.
+  const int zero = code_.real(code_.type(x), 0);
+  const int is_peak = code_.apply(Fn::equal, {shifted, zero});
+  const int peaks = code_.reduce(Reduction::sum, code_.cast(is_peak, code_.type(x)));
+  const int others = code_.reduce(Reduction::sum, code_.apply(Fn::select, {is_peak, zero, power}));
+  const int excess = code_.apply(Fn::add, {code_.apply(Fn::sub, {peaks, one}), others});
+  return code_.apply(Fn::sub, {shifted, code_.apply(Fn::log1p, {excess})});
 }
 
-int LayerBuilder::use_buffer(int buffer) {
-  const auto found = std::ranges::find(result_.buffers, buffer);
-  if (found != result_.buffers.end()) return static_cast<int>(found - result_.buffers.begin());
-  const Buffer& stored = placement_.buffer({.buffer = buffer});
-  result_.buffers.push_back(buffer);
-  result_.layer.buffers.push_back({stored.dtype, stored.size, stored.is_constant()});
-  return static_cast<int>(result_.buffers.size()) - 1;
+int LayerBuilder::normalize(const Node& node) {
+  const auto& op = *node.op.as<op::Normalize>();
+  int x = pull(node.inputs[0], known_inputs_.at(&node));
+  const DType type = code_.type(x);
+  const int count = code_.cast(code_.index(product(draft_.layer().window)), type);
+  const auto mean = [&](int term) {
+    return code_.apply(Fn::div, {code_.reduce(Reduction::sum, term), count});
+  };
+  if (op.center) x = code_.apply(Fn::sub, {x, mean(x)});
+  const int variance =
+      code_.apply(Fn::add, {mean(code_.apply(Fn::mul, {x, x})), code_.real(type, op.epsilon)});
+  return code_.apply(
+      Fn::mul, {x, code_.apply(Fn::div, {code_.real(type, 1), code_.apply(Fn::sqrt, {variance})})});
 }
 
-void LayerBuilder::credit(const Node& node) {
-  for (const std::string& source : node.sources) {
-    if (credited_.insert(source).second) result_.sources.push_back(source);
+int LayerBuilder::gather(const Node& node, const Coordinates& at) {
+  const Axes& axes = node.op.as<op::Gather>()->axes;
+  const View data = graph_.operand({&node, 0});
+  Coordinates fixed = broadcast_coordinates(at, data.shape);
+  int offset = code_.integer(DType::i64, 0);
+  int64_t divisor = 0;
+  for (size_t j = 0; j < axes.size(); ++j) {
+    const Value index = node.inputs[j + 1];
+    const int given = pull(index, broadcast_coordinates(at, index.shape()));
+    const int below = code_.apply(Fn::min, {given, code_.index(data.shape[axes[j]] - 1)});
+    const int clamped = code_.apply(Fn::max, {below, code_.integer(DType::i64, 0)});
+    const Dim& stride = data.strides[axes[j]];
+    const int step = code_.apply(Fn::mul, {clamped, code_.index(stride)});
+    offset = j == 0 ? step : code_.apply(Fn::add, {offset, step});
+    divisor = std::gcd(divisor, stride.known_divisor());
+    fixed[axes[j]] = 0;
   }
+  return code_.add({.kind = Instruction::Kind::load,
+                    .type = compute_type(graph_.writer().buffer(data).dtype),
+                    .args = {offset},
+                    .buffer = draft_.use_buffer(data.buffer),
+                    .index = data.address(fixed),
+                    .integer = divisor});
+}
+
+int LayerBuilder::check_index(const Node& node, const Coordinates& at) {
+  const int given = pull(node.inputs[0], at);
+  const int zero = code_.integer(DType::i64, 0);
+  const int extent = code_.index(node.op.as<op::CheckIndex>()->extent);
+  const int index = code_.apply(Fn::select, {code_.apply(Fn::less, {given, zero}),
+                                             code_.apply(Fn::add, {given, extent}), given});
+  const int is_bad = code_.apply(Fn::bit_or, {code_.apply(Fn::less, {index, zero}),
+                                              code_.apply(Fn::less_equal, {extent, index})});
+  return code_.add({.kind = Instruction::Kind::flag,
+                    .type = DType::i64,
+                    .args = {index, is_bad},
+                    .buffer = draft_.use_buffer(graph_.writer().status_word(name_of(node)))});
+}
+
+int LayerBuilder::load(const View& view, const Dim& address) {
+  return code_.load(draft_.use_buffer(view.buffer), graph_.writer().buffer(view).dtype, address);
 }
 
 }  // namespace swage::lower

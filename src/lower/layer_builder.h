@@ -2,12 +2,10 @@
 
 #include <map>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "lower/graph_lowering.h"
 #include "lower/index_maps.h"
-#include "lower/placement.h"
-#include "lower/schedule.h"
 
 namespace swage::lower {
 
@@ -15,7 +13,8 @@ namespace swage::lower {
 // make it, until it reaches values that are stored.
 class LayerBuilder {
  public:
-  explicit LayerBuilder(Placement& placement) : placement_(placement) {}
+  LayerBuilder(GraphLowering& graph, Placement& placement)
+      : graph_(graph), placement_(placement), draft_(graph.writer()) {}
 
   // `operands` are those of a strided anchor.
   ScheduledLayer compute(Value root, const Group& group, const std::vector<View>& operands) &&;
@@ -25,7 +24,6 @@ class LayerBuilder {
  private:
   Coordinates open_anchor(const Node& anchor, const std::vector<View>& operands);
   Coordinates open_window(const Shape& input, const Axes& axes);
-  ScheduledLayer finish(int result, const View& to, const Coordinates& at);
 
   int pull(Value value, const Coordinates& at);
   int evaluate(const Node& node, const Coordinates& at);
@@ -34,19 +32,20 @@ class LayerBuilder {
   int size_list(const Node& node, const Coordinates& at);
   int softmax(const Node& node);
 
-  // The layer's own number for a buffer of the schedule.
-  int use_buffer(int buffer);
-  void credit(const Node& node);
+  int normalize(const Node& node);
+  int gather(const Node& node, const Coordinates& at);
+  int check_index(const Node& node, const Coordinates& at);
+  int load(const View& view, const Dim& address);
 
+  GraphLowering& graph_;
   Placement& placement_;
-  ScheduledLayer result_;
+  LayerDraft draft_;
   ExprBuilder code_;
   const Node* root_ = nullptr;
 
   // The coordinates in the anchor's input, and in the input of each view between it and the root.
   std::unordered_map<const Node*, Coordinates> known_inputs_;
   std::map<std::pair<Value, std::string>, int> pulled_;
-  std::unordered_set<std::string> credited_;
 };
 
 }  // namespace swage::lower

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/element.h"
 #include "lower/index_maps.h"
+#include "ops/concat.h"
 #include "ops/constant.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/pool.h"
+#include "ops/standalone.h"
 
 namespace swage::lower {
 namespace {
@@ -61,7 +64,8 @@ DType stored_type(DType dtype, Precision precision) {
 OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
     : node_(*use.node),
       policy_(policy),
-      dtype_(stored_type(node_.inputs[use.input].dtype(), node_.precision)) {
+      dtype_(stored_type(node_.inputs[use.input].dtype(),
+                         is_opaque(node_) ? Precision::fp32 : node_.precision)) {
   const int rank = node_.inputs[use.input].rank();
   layout_ = node_.op.is<op::Conv, op::Pool>() ? channels_last(rank) : row_major(rank);
   if (!policy.aligned_operands || !node_.op.is<op::Conv, op::MatMul>()) return;
@@ -73,14 +77,16 @@ OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
     layout_.pitch_multiple = kVectorBytes / static_cast<int64_t>(size_of(dtype_));
 }
 
-bool OperandNeeds::accepts(const View& view, DType dtype, bool constant) const {
+bool OperandNeeds::accepts(const View& view, const Buffer& buffer) const {
+  if (op::is_standalone(node_.op)) return buffer.dtype == dtype_ && is_dense(view);
+  if (!is_strided_anchor(node_)) return true;
   if (policy_.aligned_operands) {
     if (node_.op.is<op::Pool>()) return true;
-    if (dtype != dtype_) return false;
-    return (!constant && layout_.pitch_multiple == 1) || is_aligned(view);
+    if (buffer.dtype != dtype_) return false;
+    return (!buffer.is_constant() && layout_.pitch_multiple == 1) || is_aligned(view);
   }
-  if (dtype != dtype_) return false;
-  if (!node_.op.is<op::MatMul>()) return constant || is_ordered(view);
+  if (buffer.rounded_to != dtype_ || buffer.dtype != compute_type(dtype_)) return false;
+  if (!node_.op.is<op::MatMul>()) return buffer.is_constant() || is_dense(view);
   const auto is_unit = [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] == 1; };
   for (int axis = 0; axis < view.rank(); ++axis) {
     if (view.shape[axis] != 1 && view.strides[axis].opt() <= 0) return false;
@@ -98,7 +104,7 @@ bool OperandNeeds::is_aligned(const View& view) const {
          });
 }
 
-bool OperandNeeds::is_ordered(const View& view) const {
+bool OperandNeeds::is_dense(const View& view) const {
   const View dense = arrange(view.shape, layout_).view;
   return std::ranges::all_of(layout_.order, [&](int axis) {
     return view.shape[axis] == 1 || view.strides[axis] == dense.strides[axis];
@@ -112,6 +118,7 @@ std::unordered_map<Value, Axes> natural_orders(const Graph& graph) {
   }
   const auto inherited = [&](const Node& node, int rank) {
     if (node.op.is<op::Conv, op::Pool>()) return channels_last(rank).order;
+    if (is_opaque(node) && !node.op.is<op::Concat>()) return row_major(rank).order;
     if (is_view(node)) return order_through_view(node, orders[node.inputs[0]]);
     Value largest;
     for (const Value& input : node.inputs) {

@@ -6,6 +6,7 @@
 #include "ir/graph.h"
 #include "layer/layer.h"
 #include "lower/fusion.h"
+#include "lower/schedule.h"
 
 namespace swage::lower {
 
@@ -37,11 +38,11 @@ class OperandNeeds {
   const Layout& layout() const { return layout_; }
 
   // Whether the operand can be used where it lies.
-  bool accepts(const View& view, DType dtype, bool constant) const;
+  bool accepts(const View& view, const Buffer& buffer) const;
 
  private:
   bool is_aligned(const View& view) const;
-  bool is_ordered(const View& view) const;
+  bool is_dense(const View& view) const;
 
   const Node& node_;
   StoragePolicy policy_;

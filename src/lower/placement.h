@@ -1,11 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "lower/fusion.h"
-#include "lower/layout.h"
-#include "lower/schedule.h"
+#include "lower/schedule_writer.h"
 
 namespace swage::lower {
 
@@ -13,37 +14,32 @@ namespace swage::lower {
 // concatenation, is written straight into its place there.
 class Placement {
  public:
-  Placement(const Graph& graph, const Fusion& fusion, const StoragePolicy& policy,
-            std::vector<Buffer>& buffers);
+  Placement(const Graph& graph, const Fusion& fusion, ScheduleWriter& writer,
+            const std::vector<View>& inputs, const std::vector<std::optional<View>>& outputs);
 
   bool is_stored(const Node& node) const;
   const View& view_of(Value value);
 
-  // Where a value must end up. It needs a copy unless `lies_in` that.
-  const View& output_view(int port) const { return outputs_[port]; }
-  View concat_part(const Use& part);
+  // Where each input must end up. It needs a copy unless it `lies_in` that.
+  std::vector<View> concat_parts(Node& concat);
   bool lies_in(Value value, const View& place);
 
-  View allocate(const Shape& shape, const Layout& layout, DType dtype);
-
-  const Buffer& buffer(const View& view) const { return buffers_[view.buffer]; }
-
-  // Whether `value` is all that its buffer holds.
-  bool owns_buffer(Value value) const { return !hosts_.contains(value); }
+  // Whether `value` has a buffer to itself.
+  bool owns_buffer(Value value) const { return !guests_.contains(value); }
 
  private:
-  View add_buffer(Buffer buffer, const Shape& shape, const Layout& layout);
-  View port_view(plan::Space space, int number, const Port& port);
+  void host_parts(Node& concat, const std::unordered_map<const Node*, int>& epochs);
+  void pin(Value value, const View& place);
   View choose_view(Value value);
+
+  // Whether it can be written through any view.
   bool is_written(const Node& node) const;
 
   const Fusion& fusion_;
-  StoragePolicy policy_;
-  std::vector<Buffer>& buffers_;
+  ScheduleWriter& writer_;
   std::unordered_map<Value, Axes> orders_;
   std::unordered_map<Value, View> views_;
-  std::unordered_map<Value, Use> hosts_;
-  std::vector<View> outputs_;
+  std::unordered_set<Value> guests_;
 };
 
 }  // namespace swage::lower

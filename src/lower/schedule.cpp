@@ -21,7 +21,8 @@ std::string print_schedule(const Schedule& schedule) {
   std::string text;
   for (const ScheduledLayer& entry : schedule.layers) {
     text += fmt::format("{}{} on buffers {}\n  {}\n", entry.name, entry.at_load ? ", at load," : "",
-                        to_text(entry.buffers), print_layer(entry.layer));
+                        to_text(entry.buffers),
+                        entry.control ? to_text(*entry.control) : print_layer(entry.layer));
   }
   return text;
 }

@@ -1,6 +1,9 @@
 #include "base/fields.h"
 #include "kernels/kernel_case.h"
+#include "ops/check_index.h"
+#include "ops/gather.h"
 #include "ops/iota.h"
+#include "ops/normalize.h"
 #include "ops/pad.h"
 #include "ops/pool.h"
 #include "ops/softmax.h"
@@ -63,6 +66,21 @@ void softmaxes(CaseBuilder& b) {
   b.output(b.add(op::Softmax{1}, {b.input({3, 1000})}) * 100.0);
 }
 
+void norms(CaseBuilder& b) {
+  const Wire x = b.input({kRows, 6, 104}) + 3.0;
+  b.output(b.add(op::Normalize{{2}, 1e-5}, {x}) * b.weights({104}));
+  b.output(b.add(op::Normalize{{0, 2}, 1e-3, false}, {x}));
+}
+
+void gathers(CaseBuilder& b) {
+  const Wire rows = b.add(op::CheckIndex{11}, {b.input({kRows, 1}, DType::i64)});
+  b.output(b.add(op::Gather{{0}}, {b.weights({11, 40}), rows}) * 8.0);
+  // These indices leave their axes, and are clamped.
+  const Wire data = b.swap_axes(b.unary(Fn::exp, b.input({4, 3, 5})), 0, 2);
+  const Wire first = b.input({7, 1, 9}, DType::i64);
+  b.output(b.add(op::Gather{{0, 2}}, {data, first, b.input({1, 3, 9}, DType::i64)}));
+}
+
 // log of a negative number is NaN, which each of these must pass on.
 void nans(CaseBuilder& b) {
   const Wire x = b.unary(Fn::log, b.input({1, 8, 6, 6}) + 2.0);
@@ -101,6 +119,8 @@ std::vector<KernelCase> loop_cases() {
   in_both_precisions("pads", pads);
   in_both_precisions("softmaxes", softmaxes);
   in_both_precisions("nans", nans);
+  in_both_precisions("norms", norms);
+  in_both_precisions("gathers", gathers);
   for (const int64_t channels : {3, 64, 100}) {
     in_both_precisions("pools_" + std::to_string(channels),
                        [=](CaseBuilder& b) { pools(b, channels); });

@@ -73,6 +73,17 @@ TEST(Fusion, AValueThatIsReadAtOtherPlacesIsStored) {
               ElementsAre("conv", "swap sum"));
 }
 
+TEST(Fusion, AnEmbeddingLookupItsCheckAndItsNormAreOneLayer) {
+  EXPECT_THAT(layers_of(R"(
+    input %ids: i64[4, 1]
+    input %table: f32[10, 16]
+    %c = check_index{extent=10}(%ids) from [check]
+    %g = gather{axes=[0]}(%table, %c) from [lookup]
+    %n = normalize{axes=[1], epsilon=1e-5}(%g) from [norm]
+    output y = %n)"),
+              ElementsAre("check lookup norm"));
+}
+
 TEST(Fusion, AReductionTakesItsPrologueAndEpilogueButNotItsBroadcast) {
   EXPECT_THAT(layers_of(R"(
     input %x: f32[4, 16]

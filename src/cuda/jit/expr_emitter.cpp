@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "base/check.h"
 #include "base/fields.h"
@@ -94,7 +95,10 @@ Names ExprEmitter::emit(int number, const std::vector<Names>& values, const Lane
     return found->second.size() == 1 ? Names(lanes.size(), found->second[0]) : found->second;
   }
   const Instruction& instruction = layer_.body[number];
-  if (instruction.kind == Kind::load && instruction.args.empty()) return load(instruction, lanes);
+  if (instruction.kind == Kind::load) {
+    return load(instruction, lanes,
+                instruction.args.empty() ? Names() : values[instruction.args[0]]);
+  }
   Names names;
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
     Names args;
@@ -109,9 +113,6 @@ std::string ExprEmitter::scalar(int number, const Names& args, const std::vector
   switch (instruction.kind) {
     case Kind::constant: return literal(instruction);
     case Kind::index: return out_.index(at_coordinates(instruction.index, at));
-    case Kind::load:
-      return fmt::format("widen(b{}[{} + {}])", instruction.buffer,
-                         out_.index(at_coordinates(instruction.index, at)), args[0]);
     case Kind::cast:
       return fmt::format("widen(convert<{}>({}))", type_name(instruction.via), args[0]);
     case Kind::flag:
@@ -137,16 +138,20 @@ bool ExprEmitter::reads_data(int number) const {
   return reads[number];
 }
 
-Names ExprEmitter::load(const Instruction& instruction, const Lanes& lanes) {
+Names ExprEmitter::load(const Instruction& instruction, const Lanes& lanes, const Names& shifts) {
   const std::vector<Dim> offsets = offsets_of(instruction.index, lanes);
+  const bool one_shift = std::ranges::adjacent_find(shifts, std::not_equal_to()) == shifts.end();
   Names names;
   while (names.size() < offsets.size()) {
     const Dim& offset = offsets[names.size()];
-    const int width = vector_width(offsets, names.size(), layer_.buffers[instruction.buffer].dtype);
-    std::string pack = fetched ? fetched(instruction.buffer, offset, width) : "";
+    int width = vector_width(offsets, names.size(), layer_.buffers[instruction.buffer].dtype);
+    if (!shifts.empty())
+      width = one_shift ? std::gcd(width, static_cast<int>(instruction.integer % width)) : 1;
+    std::string pack = fetched && shifts.empty() ? fetched(instruction.buffer, offset, width) : "";
     if (pack.empty()) {
-      pack = out_.let("auto", fmt::format("load_pack<{}>(b{} + {})", width, instruction.buffer,
-                                          out_.index(offset)));
+      const std::string shift = shifts.empty() ? "" : " + " + shifts[names.size()];
+      pack = out_.let("auto", fmt::format("load_pack<{}>(b{} + {}{})", width, instruction.buffer,
+                                          out_.index(offset), shift));
     }
     for (int lane = 0; lane < width; ++lane) names.push_back(fmt::format("{}[{}]", pack, lane));
   }

@@ -37,7 +37,7 @@ class ExprEmitter {
 
  private:
   Names emit(int number, const std::vector<Names>& values, const Lanes& lanes);
-  Names load(const Instruction& instruction, const Lanes& lanes);
+  Names load(const Instruction& instruction, const Lanes& lanes, const Names& shifts);
   std::string scalar(int number, const Names& args, const std::vector<Dim>& at);
   bool reads_data(int number) const;
 
