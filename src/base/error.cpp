@@ -26,8 +26,9 @@ void Error::locate(const std::string& where) {
 }
 
 void throw_internal(const char* what, const char* file, int line) {
-  throw InternalError({.cause = fmt::format("internal check '{}' failed at {}:{}", what, file, line),
-                       .cure = "this is a bug in Swage; please report it with the model"});
+  throw InternalError(
+      {.cause = fmt::format("internal check '{}' failed at {}:{}", what, file, line),
+       .cure = "this is a bug in Swage; please report it with the model"});
 }
 
 }  // namespace swage

@@ -41,7 +41,8 @@ void read_text(Scanner& in, std::string& value) { value = in.name(); }
 size_t read_choice(Scanner& in, std::span<const std::string_view> names) {
   const std::string word = in.word();
   const auto found = std::ranges::find(names, word);
-  if (found == names.end()) in.fail(fmt::format("'{}' is not one of: {}", word, fmt::join(names, ", ")));
+  if (found == names.end())
+    in.fail(fmt::format("'{}' is not one of: {}", word, fmt::join(names, ", ")));
   return found - names.begin();
 }
 

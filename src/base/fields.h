@@ -104,9 +104,8 @@ void write_changed_fields(std::string& out, const FieldTexts& fields, const Fiel
 template <HasFields T>
 FieldTexts field_texts(const T& value) {
   FieldTexts texts;
-  T::fields(value, [&](const char* name, const auto& field) {
-    texts.emplace_back(name, to_text(field));
-  });
+  T::fields(value,
+            [&](const char* name, const auto& field) { texts.emplace_back(name, to_text(field)); });
   return texts;
 }
 

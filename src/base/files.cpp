@@ -56,7 +56,8 @@ SharedBytes map_file(const std::filesystem::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status = {};
   if (file.number() < 0 || fstat(file.number(), &status) != 0) fail(path, "read", errno, kCure);
-  if (!S_ISREG(status.st_mode)) fail(path, "read", S_ISDIR(status.st_mode) ? EISDIR : ESPIPE, kCure);
+  if (!S_ISREG(status.st_mode))
+    fail(path, "read", S_ISDIR(status.st_mode) ? EISDIR : ESPIPE, kCure);
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
@@ -71,7 +72,8 @@ void replace_file(const std::filesystem::path& path,
   // A rename would put a plain file in the place of a device or a pipe.
   if (std::error_code unknown; std::filesystem::is_other(path, unknown)) {
     const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (device.number() < 0 || !write_all(device.number(), parts)) fail(path, "written", errno, kCure);
+    if (device.number() < 0 || !write_all(device.number(), parts))
+      fail(path, "written", errno, kCure);
     return;
   }
   static std::atomic<unsigned> counter = 0;

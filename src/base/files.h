@@ -14,7 +14,9 @@ struct SharedBytes {
   std::span<const std::byte> bytes;
   std::shared_ptr<const void> owner;
 
-  std::string_view text() const { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
 };
 
 // Both throw an InputError that names the file.

@@ -17,8 +17,9 @@ int64_t count_elements(const std::vector<int64_t>& shape) {
   int64_t nonzero_count = 1;
   for (const int64_t extent : shape) {
     if (extent < 0 || extent > kMostElements / nonzero_count) {
-      throw ShapeError({.cause = fmt::format("[{}] is not a possible shape", fmt::join(shape, ", ")),
-                        .cure = "use sizes of 0 or more, with at most 2^40 elements in all"});
+      throw ShapeError(
+          {.cause = fmt::format("[{}] is not a possible shape", fmt::join(shape, ", ")),
+           .cure = "use sizes of 0 or more, with at most 2^40 elements in all"});
     }
     count *= extent;
     nonzero_count *= std::max<int64_t>(extent, 1);

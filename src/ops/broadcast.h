@@ -9,9 +9,7 @@ struct Broadcast {
   static constexpr std::string_view name = "broadcast";
   Shape shape;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("shape", self.shape);
-  }
+  static void fields(auto& self, auto&& visit) { visit("shape", self.shape); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

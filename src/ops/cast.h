@@ -9,9 +9,7 @@ struct Cast {
   static constexpr std::string_view name = "cast";
   DType dtype = DType::f32;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("dtype", self.dtype);
-  }
+  static void fields(auto& self, auto&& visit) { visit("dtype", self.dtype); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

@@ -9,9 +9,7 @@ struct Concat {
   static constexpr std::string_view name = "concat";
   int axis = 0;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("axis", self.axis);
-  }
+  static void fields(auto& self, auto&& visit) { visit("axis", self.axis); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

@@ -9,9 +9,7 @@ struct Iota {
   static constexpr std::string_view name = "iota";
   Dim count;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("count", self.count);
-  }
+  static void fields(auto& self, auto&& visit) { visit("count", self.count); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

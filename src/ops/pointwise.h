@@ -11,9 +11,7 @@ struct Pointwise {
   static constexpr std::string_view name = "pointwise";
   Fn fn = Fn::add;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("fn", self.fn);
-  }
+  static void fields(auto& self, auto&& visit) { visit("fn", self.fn); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

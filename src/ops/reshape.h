@@ -9,9 +9,7 @@ struct Reshape {
   static constexpr std::string_view name = "reshape";
   Shape shape;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("shape", self.shape);
-  }
+  static void fields(auto& self, auto&& visit) { visit("shape", self.shape); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

@@ -4,8 +4,8 @@
 
 namespace swage::op {
 
-// result[i] = input[starts + i * steps], on every axis. Steps may be negative, but not 0. Nothing is
-// clamped: a slice that is not empty must lie inside the input.
+// result[i] = input[starts + i * steps], on every axis. Steps may be negative, but not 0. Nothing
+// is clamped: a slice that is not empty must lie inside the input.
 struct Slice {
   static constexpr std::string_view name = "slice";
   std::vector<Dim> starts;

@@ -9,9 +9,7 @@ struct Transpose {
   static constexpr std::string_view name = "transpose";
   Axes perm;
 
-  static void fields(auto& self, auto&& visit) {
-    visit("perm", self.perm);
-  }
+  static void fields(auto& self, auto&& visit) { visit("perm", self.perm); }
 
   Types infer(Inference& in) const;
   void evaluate(const Evaluation& run) const;

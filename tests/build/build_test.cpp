@@ -64,12 +64,12 @@ TEST_F(CacheTest, TreatsADamagedEntryAsMissing) {
   EXPECT_EQ(cache.find("key"), std::nullopt);
 }
 
-// y = fn(x) over 4096 floats.
+// y = fn(x) over 16384 floats.
 Layer unary_layer(Fn fn) {
-  const Dim i = Dim::coordinate(0, 4096);
+  const Dim i = Dim::coordinate(0, 16384);
   ExprBuilder code;
-  return {.buffers = {{DType::f32, 4096}, {DType::f32, 4096}},
-          .shape = {4096},
+  return {.buffers = {{DType::f32, 16384}, {DType::f32, 16384}},
+          .shape = {16384},
           .body = code.finish(code.apply(fn, {code.load(0, DType::f32, i)})),
           .store_buffer = 1,
           .store_index = i};
