@@ -18,6 +18,12 @@ struct TensorInfo {
   std::vector<int64_t> shape;  // -1 where it varies
   std::vector<int64_t> min, opt, max;
   bool channels_last = false;  // how `enqueue` expects it in memory; shapes stay logical
+
+  // For each axis that varies, its name or a formula such as "2*batch"; else empty.
+  std::vector<std::string> dims = {};
+
+  // The range of each element, for an input whose values decide sizes; else empty.
+  std::vector<int64_t> min_values = {}, opt_values = {}, max_values = {};
 };
 
 // One launch.
@@ -28,17 +34,29 @@ struct LayerInfo {
   std::string precision;
 };
 
+struct ProfileInfo {
+  std::vector<TensorInfo> inputs, outputs;
+};
+
 struct EngineInfo {
   int format_version = 0;
   std::string target;  // "cpu", or an architecture such as "sm_90"
+
+  // Their ranges span all profiles. The `opt` shapes and the layers are those of the first.
   std::vector<TensorInfo> inputs, outputs;
   std::vector<LayerInfo> layers;
+  std::vector<ProfileInfo> profiles;
+
+  // Whether sizes or control flow depend on data, so that `enqueue` waits for the device.
+  bool waits = false;
+
   int64_t arena_bytes = 0;
   int64_t weight_bytes = 0;  // on the device, once loaded
 };
 
 // The caller's memory for one input or output: on the engine's device, aligned to 16 bytes.
 // An output overlaps no other binding. An empty tensor's address may be null.
+// An output whose shape depends on data needs room for its largest shape, and is written densely.
 struct Binding {
   std::string name;
   void* data = nullptr;
@@ -69,7 +87,8 @@ class Context {
   // Takes and returns row-major host tensors, and waits. Converts for an engine with fast I/O.
   TensorMap run(const TensorMap& inputs);
 
-  // Starts a run on the caller's stream. It allocates no tensors and does not wait.
+  // Starts a run on the caller's stream. It allocates no tensors, and waits only if the engine's
+  // info says so; the stream cannot be captured then.
   void enqueue(const std::vector<Binding>& bindings, Stream stream = nullptr);
 
   // Waits for the stream of the latest `enqueue`. Throws an InputError that names the node if a

@@ -22,6 +22,7 @@ class Device final : public runtime::Device {
   runtime::Memory allocate_pinned(size_t bytes) override { return allocate_host(bytes); }
   runtime::OwnedStream create_stream() override { return nullptr; }
   void synchronize(Stream) override {}
+  bool is_capturing(Stream) override { return false; }
 
   void copy(void* to, const void* from, size_t bytes, Stream) override {
     if (bytes > 0) std::memcpy(to, from, bytes);

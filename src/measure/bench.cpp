@@ -35,7 +35,7 @@ struct Workload {
   Workload(const Engine& measured, const TensorMap& given)
       : engine(measured),
         inputs(runtime::match_inputs(engine.info(), given)),
-        shapes(runtime::resolve_shapes(engine.state().plan(), runtime::shapes_of(inputs))),
+        shapes(runtime::resolve_shapes(engine.state().plan(), runtime::shapes_of(inputs), inputs)),
         device(engine.state().device()) {}
 
   const Engine& engine;

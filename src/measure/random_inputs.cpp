@@ -14,6 +14,8 @@ TensorMap random_inputs(const EngineInfo& engine, uint64_t seed) {
       tensor.set_real(
           i, is_float(port.dtype) ? normal(generator) : static_cast<double>(generator() % 2));
     }
+    for (int64_t i = 0; i < std::ssize(port.opt_values); ++i)
+      tensor.set_integer(i, port.opt_values[i]);
     inputs.set(port.name, std::move(tensor));
   }
   return inputs;

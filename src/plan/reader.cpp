@@ -103,22 +103,31 @@ Buffer read_buffer(const stored::Buffer& buffer) {
           .node = buffer.node()->str()};
 }
 
-Step read_step(const stored::Step& step) {
-  return {.name = step.name()->str(),
-          .sources = read_each(step.sources(), [](const auto& source) { return source.str(); }),
-          .tactic = step.tactic()->str(),
-          .precision = step.precision()->str(),
-          .buffers = {step.buffers()->begin(), step.buffers()->end()},
-          .module = step.module_number(),
-          .payload = step.payload()->str()};
+std::string read_string(const flatbuffers::String& text) { return text.str(); }
+
+std::vector<Step> read_steps(const flatbuffers::Vector<flatbuffers::Offset<stored::Step>>* steps,
+                             const Symbols& symbols) {
+  return read_each(steps, [&](const stored::Step& step) {
+    // The scanner copies the symbols, and a long program has many of both.
+    const bool is_launch = step.control()->string_view() == "none";
+    return Step{.name = step.name()->str(),
+                .sources = read_each(step.sources(), read_string),
+                .tactic = step.tactic()->str(),
+                .precision = step.precision()->str(),
+                .buffers = {step.buffers()->begin(), step.buffers()->end()},
+                .module = step.module_number(),
+                .payload = step.payload()->str(),
+                .symbols = read_each(step.symbols(), read_string),
+                .control = is_launch ? std::nullopt
+                                     : std::optional(parse<Control>(step.control(), symbols))};
+  });
 }
 
 Symbols read_symbols(const stored::Program& program) {
   Symbols symbols;
   for (const stored::Symbol* symbol : *program.symbols()) {
     const Range range = {symbol->min(), symbol->opt(), symbol->max()};
-    expect_sound(range.min >= 0 && range.contains(range.opt) && range.max <= kLargestExtent,
-                 "a dimension has an impossible range");
+    expect_sound(range.min <= range.max, "a dimension has an impossible range");
     symbols[symbol->name()->str()] = range;
   }
   return symbols;
@@ -130,14 +139,15 @@ Program read_program(const stored::Program& program) {
     return Port{.name = port.name()->str(),
                 .dtype = parse<DType>(port.dtype()),
                 .shape = parse<Shape>(port.shape(), symbols),
-                .channels_last = port.channels_last()};
+                .channels_last = port.channels_last(),
+                .values = parse<std::vector<Range>>(port.values())};
   };
   return {.graph = program.graph()->str(),
           .symbols = symbols,
           .inputs = read_each(program.inputs(), read_port),
           .outputs = read_each(program.outputs(), read_port),
           .requirements = parse<std::vector<Requirement>>(program.requirements(), symbols),
-          .steps = read_each(program.steps(), read_step),
+          .steps = read_steps(program.steps(), symbols),
           .arena_bytes = program.arena_bytes()};
 }
 
@@ -151,7 +161,7 @@ Plan read_body(const SharedBytes& file, const Header& header) {
                .modules = read_each(table.modules(), read_module),
                .buffers = read_each(table.buffers(), read_buffer),
                .packed_bytes = table.packed_bytes(),
-               .load_steps = read_each(table.load_steps(), read_step),
+               .load_steps = read_steps(table.load_steps(), {}),
                .programs = read_each(table.programs(), read_program)};
   validate(plan);
   return plan;

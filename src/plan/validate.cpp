@@ -63,27 +63,78 @@ void validate_ports(const std::vector<Port>& ports, const std::vector<Port>& of_
   }
 }
 
-// A run learns the symbols from its inputs, so nothing else may use others.
-void validate_symbols(const Program& program) {
-  std::set<std::string> known;
+using Names = std::set<std::string>;
+
+void expect_known(const Dim& dim, const Names& known) {
+  dim.for_each_leaf([&](const Atom& leaf) {
+    expect_sound(known.contains(leaf.name),
+                 "a size depends on a name that no input has and no step sets");
+  });
+}
+
+void expect_known(const std::vector<Requirement>& requirements, const Names& known) {
+  for (const Requirement& requirement : requirements) {
+    expect_known(requirement.left, known);
+    expect_known(requirement.right, known);
+  }
+}
+
+// Returns the symbols that a run learns from its inputs.
+Names validate_inputs(const Program& program) {
+  Names known;
   for (const Port& input : program.inputs) {
     for (const Dim& dim : input.shape) {
       if (dim.is_constant()) continue;
       const Atom* symbol = as_symbol(dim);
       expect_sound(symbol != nullptr && program.symbols.contains(symbol->name),
                    "a dimension of an input is neither a number nor a declared name");
+      const Range& range = symbol->range;
+      expect_sound(range.min >= 0 && range.contains(range.opt) && range.max <= kLargestExtent,
+                   "a dimension has an impossible range");
       known.insert(symbol->name);
     }
+    expect_sound(input.values.empty() ||
+                     (is_integer(input.dtype) && product(input.shape) == std::ssize(input.values)),
+                 "an input's ranges of values do not match its elements");
   }
-  const auto expect_known = [&](const Atom& leaf) {
-    expect_sound(known.contains(leaf.name), "a size depends on a name that no input has");
-  };
+  return known;
+}
+
+bool is_complete(const Control& control, const Step& step, const Program& program,
+                 const Plan& plan) {
+  switch (control.kind) {
+    case Control::Kind::read:
+      return step.buffers.size() == 1 &&
+             std::cmp_less_equal(control.symbols.size() * sizeof(int64_t),
+                                 plan.buffers[step.buffers.front()].bytes);
+    case Control::Kind::assign: return control.symbols.size() == control.values.size();
+    case Control::Kind::require: return true;
+    case Control::Kind::jump:
+      return control.values.size() == 1 && control.target >= 0 &&
+             control.target <= std::ssize(program.steps);
+  }
+  return false;
+}
+
+void validate_symbols(const Program& program, const Plan& plan) {
+  Names known = validate_inputs(program);
+  expect_known(program.requirements, known);
+  for (const Step& step : program.steps) {
+    if (!step.control) continue;
+    expect_sound(is_complete(*step.control, step, program, plan), "a control step is malformed");
+    for (const std::string& name : step.control->symbols) {
+      expect_sound(program.symbols.contains(name), "a step sets a name that is not declared");
+      known.insert(name);
+    }
+  }
+  for (const Step& step : program.steps) {
+    for (const std::string& name : step.symbols) expect_known(Dim::symbol(name), known);
+    if (!step.control) continue;
+    for (const Dim& value : step.control->values) expect_known(value, known);
+    expect_known(step.control->requirements, known);
+  }
   for (const Port& output : program.outputs) {
-    for (const Dim& dim : output.shape) dim.for_each_leaf(expect_known);
-  }
-  for (const Requirement& requirement : program.requirements) {
-    requirement.left.for_each_leaf(expect_known);
-    requirement.right.for_each_leaf(expect_known);
+    for (const Dim& dim : output.shape) expect_known(dim, known);
   }
 }
 
@@ -107,12 +158,15 @@ void validate(const Plan& plan) {
   for (const Buffer& buffer : plan.buffers) validate_buffer(buffer, plan);
   // Load steps run with no inputs, outputs or arena.
   validate_steps(plan.load_steps, Program{}, plan);
+  for (const Step& step : plan.load_steps) {
+    expect_sound(!step.control && step.symbols.empty(), "a load step depends on a run");
+  }
   for (const Program& program : plan.programs) {
     expect_sound(is_byte_count(program.arena_bytes), "the arena has an impossible size");
     validate_ports(program.inputs, plan.programs.front().inputs);
     validate_ports(program.outputs, plan.programs.front().outputs);
-    validate_symbols(program);
     validate_steps(program.steps, program, plan);
+    validate_symbols(program, plan);
   }
 }
 

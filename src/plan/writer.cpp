@@ -51,7 +51,10 @@ Offset<stored::Step> write_step(Builder& out, const Step& step) {
   const auto precision = out.CreateString(step.precision);
   const auto buffers = out.CreateVector(step.buffers);
   const auto payload = out.CreateString(step.payload);
-  return stored::CreateStep(out, name, sources, tactic, precision, buffers, step.module, payload);
+  const auto symbols = write_each(out, step.symbols, write_string);
+  const auto control = out.CreateString(to_text(step.control));
+  return stored::CreateStep(out, name, sources, tactic, precision, buffers, step.module, payload,
+                            symbols, control);
 }
 
 Offset<stored::Symbol> write_symbol(Builder& out,
@@ -64,7 +67,8 @@ Offset<stored::Port> write_port(Builder& out, const Port& port) {
   const auto name = out.CreateString(port.name);
   const auto dtype = out.CreateString(to_text(port.dtype));
   const auto shape = out.CreateString(to_text(port.shape));
-  return stored::CreatePort(out, name, dtype, shape, port.channels_last);
+  const auto values = out.CreateString(to_text(port.values));
+  return stored::CreatePort(out, name, dtype, shape, port.channels_last, values);
 }
 
 Offset<stored::Program> write_program(Builder& out, const Program& program) {

@@ -138,11 +138,12 @@ void* BindingTable::checked_address(size_t slot, const RunShapes& run) const {
                              run.bytes[slot], kBindingAlignment)});
   }
   if (!binding.shape.empty() && !has_room(binding.shape, run.shapes[slot])) {
-    throw ShapeError(
-        {.where = where(slot),
-         .cause = fmt::format("its binding has the shape [{}], but the result is [{}]",
-                              fmt::join(binding.shape, ", "), fmt::join(run.shapes[slot], ", ")),
-         .cure = "bind memory that is large enough"});
+    throw ShapeError({.where = where(slot),
+                      .cause = fmt::format("its binding has the shape [{}], but the result {} [{}]",
+                                           fmt::join(binding.shape, ", "),
+                                           run.open ? "may be as large as" : "is",
+                                           fmt::join(run.shapes[slot], ", ")),
+                      .cure = "bind memory that is large enough"});
   }
   return binding.data;
 }

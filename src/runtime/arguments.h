@@ -26,11 +26,11 @@ class BindingTable {
 
   // Of the bindings last matched: the inputs, then the outputs.
   std::span<void* const> addresses(const RunShapes& run);
+  void* checked_address(size_t slot, const RunShapes& run) const;
 
  private:
   size_t free_slot(const std::string& name) const;
   const Extents& input_shape(size_t slot) const;
-  void* checked_address(size_t slot, const RunShapes& run) const;
   void expect_separate(size_t output, const RunShapes& run) const;
   std::string where(size_t slot) const;
 

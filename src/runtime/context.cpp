@@ -14,7 +14,8 @@ ContextState::ContextState(std::shared_ptr<EngineState> engine, const ContextOpt
       device_(engine_->device()),
       arena_(device_.allocate(engine_->info().arena_bytes)),
       status_(engine_->plan(), device_),
-      bindings_(engine_->info(), arena_.get()) {
+      bindings_(engine_->info(), arena_.get()),
+      has_value_ranges_(has_value_ranges(engine_->plan())) {
   if (options.threads < 0) {
     throw InputError({.cause = fmt::format("a context cannot have {} threads", options.threads),
                       .cure = "give a positive number, or 0 for all"});
@@ -26,17 +27,26 @@ ContextState::ContextState(std::shared_ptr<EngineState> engine, const ContextOpt
 
 TensorMap ContextState::run(const TensorMap& inputs) {
   const std::vector<const Tensor*> ordered = match_inputs(engine_->info(), inputs);
-  const RunShapes& run = resolve(shapes_of(ordered));
+  const RunShapes& run =
+      has_value_ranges_ ? resolve(shapes_of(ordered), ordered) : resolve(shapes_of(ordered));
   status_.clear();
-  TensorMap outputs = device_.is_host() ? run_in_place(ordered, run) : run_staged(ordered, run);
+  TensorMap outputs =
+      device_.is_host() && !run.open ? run_in_place(ordered, run) : run_staged(ordered, run);
   status_.check();
   return outputs;
 }
 
 void ContextState::enqueue(const std::vector<Binding>& bindings, Stream stream) {
-  const RunShapes& run = resolve(bindings_.match(bindings));
-  executors_[run.program].run(run.sizes, bindings_.addresses(run), stream);
+  if (engine_->info().waits && device_.is_capturing(stream)) {
+    throw InputError({.cause = "the stream is being captured, but this engine waits for the "
+                               "device, as its sizes or control flow depend on data",
+                      .cure = "enqueue it outside the capture"});
+  }
+  const std::span<const Extents* const> inputs = bindings_.match(bindings);
+  const RunShapes& run = has_value_ranges_ ? resolve_on_device(inputs, stream) : resolve(inputs);
+  const std::span<void* const> addresses = bindings_.addresses(run);
   latest_stream_ = stream;
+  execute(run, addresses, stream);
 }
 
 void ContextState::check() {
@@ -51,19 +61,54 @@ Extents ContextState::output_shape(const std::string& name) const {
     throw InputError({.cause = fmt::format("the model has no output named '{}'", name),
                       .cure = "use a name from the engine's info"});
   }
-  if (latest_) return latest_->shapes[info.inputs.size() + (port - info.outputs.begin())];
+  const std::optional<RunShapes>& run = latest_ && latest_->open ? settled_ : latest_;
+  if (run) return run->shapes[info.inputs.size() + (port - info.outputs.begin())];
   if (std::ranges::find(port->shape, -1) == port->shape.end()) return port->shape;
   throw InputError({.where = fmt::format("output '{}'", name),
-                    .cause = "its shape varies, and nothing has run yet",
+                    .cause = "its shape varies, and nothing has run yet, or the latest run failed",
                     .cure = "ask after a run, or take its largest shape from the engine's info"});
 }
 
 const RunShapes& ContextState::resolve(std::span<const Extents* const> inputs) {
   const auto same = [](const Extents* given, const Extents& known) { return *given == known; };
   if (!latest_ || !std::equal(inputs.begin(), inputs.end(), latest_->shapes.begin(), same)) {
-    latest_ = resolve_shapes(engine_->plan(), inputs);
+    return resolve(inputs, {});
   }
   return *latest_;
+}
+
+const RunShapes& ContextState::resolve(std::span<const Extents* const> inputs,
+                                       std::span<const Tensor* const> values) {
+  settled_.reset();
+  return latest_.emplace(resolve_shapes(engine_->plan(), inputs, values));
+}
+
+// Fetches the inputs whose values choose the program.
+const RunShapes& ContextState::resolve_on_device(std::span<const Extents* const> inputs,
+                                                 Stream stream) {
+  const EngineInfo& info = engine_->info();
+  const RunShapes& by_shape = resolve(inputs);
+  std::vector<Tensor> tensors(inputs.size());
+  std::vector<const Tensor*> values;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    values.push_back(&tensors[i]);
+    if (std::ranges::all_of(info.profiles, [&](const ProfileInfo& profile) {
+          return profile.inputs[i].min_values.empty();
+        })) {
+      continue;
+    }
+    tensors[i] = Tensor(info.inputs[i].dtype, *inputs[i]);
+    device_.copy(tensors[i].data(), bindings_.checked_address(i, by_shape), by_shape.bytes[i],
+                 stream);
+    device_.synchronize(stream);
+  }
+  return resolve(inputs, values);
+}
+
+void ContextState::execute(const RunShapes& run, std::span<void* const> addresses, Stream stream) {
+  settled_.reset();
+  const Sizes& sizes = executors_[run.program].run(run.sizes, addresses, stream);
+  if (run.open) settled_ = settle_shapes(engine_->plan(), run.program, sizes);
 }
 
 TensorMap ContextState::run_in_place(std::span<const Tensor* const> inputs, const RunShapes& run) {
@@ -83,7 +128,7 @@ TensorMap ContextState::run_in_place(std::span<const Tensor* const> inputs, cons
   std::vector<void*> addresses;
   addresses.reserve(tensors.size());
   for (Tensor& tensor : tensors) addresses.push_back(tensor.data());
-  executors_[run.program].run(run.sizes, addresses, nullptr);
+  execute(run, addresses, nullptr);
 
   TensorMap outputs;
   for (size_t i = 0; i < info.outputs.size(); ++i) {
@@ -103,10 +148,17 @@ TensorMap ContextState::run_staged(std::span<const Tensor* const> inputs, const 
   }
   staging_->write_inputs(inputs);
   staging_->upload(run, stream_.get());
-  executors_[run.program].run(run.sizes, staging_->addresses(), stream_.get());
-  staging_->download(run, stream_.get());
+  try {
+    execute(run, staging_->addresses(), stream_.get());
+  } catch (const InputError&) {
+    // What has been launched must not meet the next run's inputs or status words.
+    device_.synchronize(stream_.get());
+    throw;
+  }
+  const RunShapes& actual = settled_ ? *settled_ : run;
+  staging_->download(actual, stream_.get());
   device_.synchronize(stream_.get());
-  return staging_->read_outputs(run);
+  return staging_->read_outputs(actual);
 }
 
 }  // namespace runtime

@@ -26,6 +26,10 @@ class ContextState {
 
  private:
   const RunShapes& resolve(std::span<const Extents* const> inputs);
+  const RunShapes& resolve(std::span<const Extents* const> inputs,
+                           std::span<const Tensor* const> values);
+  const RunShapes& resolve_on_device(std::span<const Extents* const> inputs, Stream stream);
+  void execute(const RunShapes& run, std::span<void* const> addresses, Stream stream);
   TensorMap run_in_place(std::span<const Tensor* const> inputs, const RunShapes& run);
   TensorMap run_staged(std::span<const Tensor* const> inputs, const RunShapes& run);
 
@@ -35,7 +39,9 @@ class ContextState {
   StatusWords status_;
   BindingTable bindings_;
   std::vector<Executor> executors_;  // one for each program
+  bool has_value_ranges_;
   std::optional<RunShapes> latest_;
+  std::optional<RunShapes> settled_;  // the actual shapes, if `latest_` is open and did not fail
   Stream latest_stream_ = nullptr;
 
   // Only `run` needs these, and makes them on its first call.

@@ -65,6 +65,9 @@ class Device {
   virtual void copy(void* to, const void* from, size_t bytes, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
 
+  // Whether work on the stream is being recorded instead of run.
+  virtual bool is_capturing(Stream stream) = 0;
+
   virtual std::shared_ptr<const Module> load_module(std::string_view binary) = 0;
 
   // `constants` has an entry for each of the plan's buffers: its address if it is a weight or

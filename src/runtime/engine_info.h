@@ -5,7 +5,6 @@
 
 namespace swage::runtime {
 
-// Ranges span all profiles. The `opt` shapes and the layers are those of the first.
 EngineInfo describe_plan(const plan::Plan& plan);
 
 }  // namespace swage::runtime

@@ -1,5 +1,7 @@
 #include "runtime/executor.h"
 
+#include <algorithm>
+
 namespace swage::runtime {
 namespace {
 
@@ -13,11 +15,16 @@ std::vector<bool> buffers_used(const plan::Plan& plan, const plan::Program& prog
 
 }  // namespace
 
-Executor::Executor(EngineState& engine, size_t program, void* arena, const StatusWords& status,
+Executor::Executor(EngineState& engine, size_t program, void* arena, StatusWords& status,
                    const ContextOptions& options)
-    : addresses_(engine.loaded().constants()),
-      sequence_(engine.device().sequence(engine.loaded().kernels(program), options)) {
+    : addresses_(engine.loaded().constants()) {
   const plan::Plan& plan = engine.plan();
+  if (std::ranges::any_of(plan.programs[program].steps,
+                          [](const plan::Step& step) { return step.control.has_value(); })) {
+    interpreter_ = std::make_unique<Interpreter>(engine, program, status, options);
+  } else {
+    sequence_ = engine.device().sequence(engine.loaded().kernels(program), options);
+  }
   const std::vector<bool> used = buffers_used(plan, plan.programs[program]);
   const size_t first_output = engine.info().inputs.size();
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
@@ -37,10 +44,12 @@ Executor::Executor(EngineState& engine, size_t program, void* arena, const Statu
   }
 }
 
-void Executor::run(const Sizes& sizes, std::span<void* const> tensors, Stream stream) {
+const Sizes& Executor::run(const Sizes& sizes, std::span<void* const> tensors, Stream stream) {
   for (const External& external : externals_)
     addresses_[external.buffer] = tensors[external.tensor];
+  if (interpreter_) return interpreter_->run({sizes, addresses_}, stream);
   sequence_->run({sizes, addresses_}, stream);
+  return sizes;
 }
 
 }  // namespace swage::runtime

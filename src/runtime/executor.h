@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/engine_state.h"
+#include "runtime/interpreter.h"
 #include "runtime/status_words.h"
 
 namespace swage::runtime {
@@ -12,11 +13,12 @@ namespace swage::runtime {
 // Runs the steps of one program for one context.
 class Executor {
  public:
-  Executor(EngineState& engine, size_t program, void* arena, const StatusWords& status,
+  Executor(EngineState& engine, size_t program, void* arena, StatusWords& status,
            const ContextOptions& options);
 
-  // `tensors` holds the addresses of the inputs, then of the outputs.
-  void run(const Sizes& sizes, std::span<void* const> tensors, Stream stream);
+  // `tensors` holds the addresses of the inputs, then of the outputs. Returns the sizes at the end
+  // of the run, which are `sizes` itself unless steps set some.
+  const Sizes& run(const Sizes& sizes, std::span<void* const> tensors, Stream stream);
 
  private:
   // A buffer of the plan that is the caller's memory.
@@ -27,7 +29,10 @@ class Executor {
 
   std::vector<void*> addresses_;
   std::vector<External> externals_;
+
+  // The first if all steps are launches, else the second.
   std::unique_ptr<Sequence> sequence_;
+  std::unique_ptr<Interpreter> interpreter_;
 };
 
 }  // namespace swage::runtime

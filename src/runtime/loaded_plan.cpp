@@ -40,7 +40,9 @@ LoadedPlan::LoadedPlan(const plan::Plan& plan, Device& device)
   run_load_steps(stream.get());
   for (const plan::Program& program : plan.programs) {
     Kernels& kernels = kernels_.emplace_back();
-    for (const plan::Step& step : program.steps) kernels.push_back(load_kernel(step));
+    for (const plan::Step& step : program.steps) {
+      kernels.push_back(step.control ? nullptr : load_kernel(step));
+    }
   }
   // Each kernel keeps its module, so this unloads those of the load steps.
   modules_.clear();

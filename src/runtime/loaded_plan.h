@@ -25,6 +25,7 @@ class LoadedPlan {
   // For each of the plan's buffers: its address if it is packed or a weight of a run, else null.
   const std::vector<void*>& constants() const { return constants_; }
 
+  // One for each step; null for a control step.
   const Kernels& kernels(size_t program) const { return kernels_[program]; }
 
  private:

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
+#include <set>
 
 #include "base/check.h"
 #include "plan/validate.h"
@@ -13,6 +13,7 @@ namespace swage::runtime {
 namespace {
 
 using Inputs = std::span<const Extents* const>;
+using Values = std::span<const Tensor* const>;
 
 std::optional<Problem> match_symbol(const Atom& symbol, int64_t size, Sizes& sizes) {
   if (!symbol.range.contains(size)) {
@@ -53,11 +54,29 @@ std::optional<Problem> match_port(const plan::Port& port, const Extents& shape, 
   return std::nullopt;
 }
 
+std::optional<Problem> match_values(const plan::Port& port, const Tensor* tensor) {
+  for (int64_t i = 0; i < std::ssize(port.values); ++i) {
+    const Range& range = port.values[i];
+    const int64_t value = tensor->integer(i);
+    if (range.contains(value)) continue;
+    return Problem{.cause = fmt::format(
+                       "its element {} decides a size and is {}, but the plan covers {} to {}", i,
+                       value, range.min, range.max),
+                   .cure = fmt::format("pass a value in that range, or rebuild with a wider one: "
+                                       "--values {}=MIN,OPT,MAX (`values` in Python and C++)",
+                                       port.name)};
+  }
+  return std::nullopt;
+}
+
 // Fills `sizes`, or says why the program does not fit.
-std::optional<Problem> match_program(const plan::Program& program, Inputs inputs, Sizes& sizes) {
+std::optional<Problem> match_program(const plan::Program& program, Inputs inputs, Values values,
+                                     Sizes& sizes) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const plan::Port& port = program.inputs[i];
-    if (std::optional<Problem> problem = match_port(port, *inputs[i], sizes)) {
+    std::optional<Problem> problem = match_port(port, *inputs[i], sizes);
+    if (!problem && !values.empty()) problem = match_values(port, values[i]);
+    if (problem) {
       problem->where = describe_input(port.name, port.dtype, *inputs[i]);
       return problem;
     }
@@ -65,27 +84,40 @@ std::optional<Problem> match_program(const plan::Program& program, Inputs inputs
   return std::nullopt;
 }
 
-double count_shapes(const plan::Program& program) {
+double count_values(const Range& range) {
+  return static_cast<double>(range.max) - static_cast<double>(range.min) + 1;
+}
+
+// How many different inputs fit the program.
+double count_cases(const plan::Program& program) {
+  std::set<std::string_view> counted;
   double count = 1;
-  for (const auto& [name, range] : program.symbols) {
-    count *= static_cast<double>(range.max - range.min + 1);
+  for (const plan::Port& port : program.inputs) {
+    for (const Dim& dim : port.shape) {
+      const Atom* symbol = plan::as_symbol(dim);
+      if (symbol && counted.insert(symbol->name).second) count *= count_values(symbol->range);
+    }
+    for (const Range& range : port.values) count *= count_values(range);
   }
   return count;
 }
 
-std::vector<size_t> tightest_first(const std::vector<plan::Program>& programs) {
-  std::vector<size_t> order(programs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(count_shapes(programs[i]), i); });
+std::vector<std::pair<double, size_t>> tightest_first(const std::vector<plan::Program>& programs) {
+  std::vector<std::pair<double, size_t>> order;
+  order.reserve(programs.size());
+  for (const plan::Program& program : programs)
+    order.emplace_back(count_cases(program), order.size());
+  std::ranges::sort(order);
   return order;
 }
 
-RunShapes choose_program(const plan::Plan& plan, Inputs inputs) {
+RunShapes choose_program(const plan::Plan& plan, Inputs inputs, Values values) {
   Problem widest;
-  for (const size_t program : tightest_first(plan.programs)) {
+  for (const auto& [cases, program] : tightest_first(plan.programs)) {
     RunShapes run;
     run.program = program;
-    std::optional<Problem> problem = match_program(plan.programs[program], inputs, run.sizes);
+    std::optional<Problem> problem =
+        match_program(plan.programs[program], inputs, values, run.sizes);
     if (!problem) return run;
     widest = std::move(*problem);
   }
@@ -96,12 +128,14 @@ RunShapes choose_program(const plan::Plan& plan, Inputs inputs) {
   throw ShapeError(std::move(widest));
 }
 
-std::string describe_sizes(const Sizes& sizes) {
-  std::string text;
-  for (const auto& [name, size] : sizes) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, size);
+std::string describe_sizes(const Requirement& requirement, const Sizes& sizes) {
+  std::set<std::string> used;
+  for (const Dim* side : {&requirement.left, &requirement.right}) {
+    side->for_each_leaf([&](const Atom& leaf) {
+      used.insert(fmt::format("{}={}", leaf.name, sizes.at(leaf.name)));
+    });
   }
-  return text;
+  return used.empty() ? "" : fmt::format("with {}, ", fmt::join(used, ", "));
 }
 
 void check_requirement(const Requirement& requirement, const Sizes& sizes) {
@@ -111,7 +145,7 @@ void check_requirement(const Requirement& requirement, const Sizes& sizes) {
   throw ShapeError(
       {.where = requirement.node.empty() ? "" : fmt::format("node '{}'", requirement.node),
        .cause = fmt::format(
-           "with {}, {} are {} and {}, but {}", describe_sizes(sizes), requirement.what, left,
+           "{}{} are {} and {}, but {}", describe_sizes(requirement, sizes), requirement.what, left,
            right, requirement.equal ? "they must be equal" : "the first must not be less"),
        .cure = fmt::format("pass inputs for which {} {} {}", requirement.left.str(),
                            requirement.equal ? "==" : ">=", requirement.right.str())});
@@ -129,20 +163,51 @@ std::vector<const plan::Port*> ports_of(const plan::Program& program) {
   return ports;
 }
 
+bool is_known(const Dim& dim, const Sizes& sizes) {
+  bool known = true;
+  dim.for_each_leaf([&](const Atom& leaf) { known = known && sizes.contains(leaf.name); });
+  return known;
+}
+
+void add_shapes(const plan::Program& program, RunShapes& run) {
+  for (const plan::Port* port : ports_of(program)) {
+    Extents& shape = run.shapes.emplace_back();
+    for (const Dim& dim : port->shape) {
+      const bool known = is_known(dim, run.sizes);
+      run.open = run.open || !known;
+      shape.push_back(known ? dim.evaluate(run.sizes) : dim.max());
+    }
+    run.bytes.push_back(located([&] { return fmt::format("tensor '{}'", port->name); },
+                                [&] { return count_bytes(port->dtype, shape); }));
+  }
+}
+
 }  // namespace
 
-RunShapes resolve_shapes(const plan::Plan& plan, Inputs inputs) {
-  RunShapes run = choose_program(plan, inputs);
-  const plan::Program& program = plan.programs[run.program];
-  for (const Requirement& requirement : program.requirements) {
-    check_requirement(requirement, run.sizes);
-  }
-  for (const plan::Port* port : ports_of(program)) {
-    run.shapes.push_back(evaluate(port->shape, run.sizes));
-    run.bytes.push_back(located([&] { return fmt::format("tensor '{}'", port->name); },
-                                [&] { return count_bytes(port->dtype, run.shapes.back()); }));
-  }
+RunShapes resolve_shapes(const plan::Plan& plan, Inputs inputs, Values values) {
+  RunShapes run = choose_program(plan, inputs, values);
+  check_requirements(plan.programs[run.program].requirements, run.sizes);
+  add_shapes(plan.programs[run.program], run);
   return run;
+}
+
+RunShapes settle_shapes(const plan::Plan& plan, size_t program, const Sizes& sizes) {
+  RunShapes run;
+  run.program = program;
+  run.sizes = sizes;
+  add_shapes(plan.programs[program], run);
+  return run;
+}
+
+void check_requirements(std::span<const Requirement> requirements, const Sizes& sizes) {
+  for (const Requirement& requirement : requirements) check_requirement(requirement, sizes);
+}
+
+bool has_value_ranges(const plan::Plan& plan) {
+  return std::ranges::any_of(plan.programs, [](const plan::Program& program) {
+    return std::ranges::any_of(program.inputs,
+                               [](const plan::Port& port) { return !port.values.empty(); });
+  });
 }
 
 std::vector<size_t> largest_bytes(const plan::Plan& plan) {

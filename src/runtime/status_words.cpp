@@ -29,7 +29,8 @@ void StatusWords::check() {
     clear();
     throw InputError({.where = fmt::format("node '{}'", buffer.node),
                       .cause = "an index is out of range, so the outputs are not valid",
-                      .cure = "check the inputs from which this node takes its indices"});
+                      .cure = "pass indices that lie within the axis that this node indexes, such "
+                              "as token ids below the size of the vocabulary"});
   }
 }
 

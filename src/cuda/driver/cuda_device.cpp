@@ -74,6 +74,11 @@ class CudaDevice final : public runtime::Device {
     check(api_.StreamSynchronize(static_cast<CUstream>(stream)), "waiting for the GPU");
   }
 
+  bool is_capturing(Stream stream) override {
+    const ContextScope scope(context_);
+    return cuda::is_capturing(static_cast<CUstream>(stream));
+  }
+
   std::shared_ptr<const runtime::Module> load_module(std::string_view binary) override {
     return std::make_shared<CudaModule>(context_, binary);
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "base/fields.h"
 #include "cuda/driver/resources.h"
@@ -13,11 +14,17 @@ namespace swage::cuda {
 namespace {
 
 LaunchRecord read_record(const plan::Step& step) {
-  auto record = from_text<LaunchRecord>(step.payload);
+  // Parsing simplifies by the symbols' ranges, and one that comes from data may be negative.
+  using Limits = std::numeric_limits<int64_t>;
+  Scanner in(step.payload);
+  for (const std::string& name : step.symbols) in.symbols[name] = {Limits::min(), 1, Limits::max()};
+  LaunchRecord record;
+  read_text(in, record);
   const bool maps_fit = std::ranges::all_of(record.maps, [&](const TensorMapRecord& map) {
     return is_well_formed(map) && map.buffer >= 0 && map.buffer < std::ssize(step.buffers);
   });
-  if (maps_fit && record.threads > 0 && record.shared_bytes >= 0 && record.cluster > 0) {
+  if (in.at_end() && maps_fit && record.threads > 0 && record.shared_bytes >= 0 &&
+      record.cluster > 0) {
     return record;
   }
   throw InputError({.cause = "the launch record is inconsistent: " + step.payload,

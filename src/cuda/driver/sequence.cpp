@@ -15,12 +15,6 @@ using Kernels = std::vector<std::shared_ptr<const runtime::Kernel>>;
 
 constexpr size_t kMostCachedShapes = 64;
 
-bool is_capturing(CUstream stream) {
-  CUstreamCaptureStatus status = {};
-  check(driver().StreamIsCapturing(stream, &status), "querying the stream");
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 // The launches for one set of sizes.
 class Schedule {
  public:
@@ -108,6 +102,12 @@ class CudaSequence final : public runtime::Sequence {
 };
 
 }  // namespace
+
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = {};
+  check(driver().StreamIsCapturing(stream, &status), "querying the stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
 
 std::unique_ptr<runtime::Sequence> make_sequence(CUcontext context, Kernels kernels, bool graphs) {
   return std::make_unique<CudaSequence>(context, std::move(kernels), graphs);
