@@ -70,6 +70,16 @@ Wire Builder::add(Op op, std::vector<Value> inputs) {
 void Builder::require_equal(const Dim& left, const Dim& right, std::string_view what) {
   Inference check({});
   check.require_equal(left, right, what);
+  require(check);
+}
+
+void Builder::require_at_least(const Dim& left, const Dim& right, std::string_view what) {
+  Inference check({});
+  check.require_at_least(left, right, what);
+  require(check);
+}
+
+void Builder::require(const Inference& check) {
   for (Requirement requirement : check.requirements()) {
     requirement.node = source_;
     graph_.require(std::move(requirement));
@@ -89,9 +99,9 @@ Wire Builder::sizes(Ints shape, std::vector<Dim> values) {
   return add(op::SizeList{std::move(shape), std::move(values)}, {});
 }
 
-Wire Builder::size_like(Value like, const Dim& size) {
-  if (size.is_constant()) return scalar_like(like, static_cast<double>(size.constant()));
-  return cast(sizes({}, {size}), like.dtype());
+Wire Builder::size_as(DType dtype, const Dim& size) {
+  if (size.is_constant()) return constant(Tensor::integers({}, {size.constant()}).cast(dtype));
+  return cast(sizes({}, {size}), dtype);
 }
 
 Wire Builder::unary(Fn fn, Value x) { return add(op::Pointwise{fn}, {x}); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,10 @@ Ints axis_range(int first, int last);
 class Builder {
  public:
   explicit Builder(Graph& graph) : graph_(graph) {}
+
+  // For a graph that a node of `outer`'s runs: their new dimensions must have distinct names.
+  Builder(Graph& graph, const Builder& outer) : graph_(graph), size_names_(outer.size_names_) {}
+
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   virtual ~Builder() = default;
@@ -45,6 +51,7 @@ class Builder {
 
   // As Inference::require_equal, for what no primitive checks.
   void require_equal(const Dim& left, const Dim& right, std::string_view what);
+  void require_at_least(const Dim& left, const Dim& right, std::string_view what);
 
   Wire constant(Tensor value);
   Wire scalar(DType dtype, double value);
@@ -53,10 +60,33 @@ class Builder {
   // An i64 tensor of the given values: a constant if they all are.
   Wire sizes(Ints shape, std::vector<Dim> values);
 
+  // A size as a scalar of any type.
+  Wire size_as(DType dtype, const Dim& size);
+  Wire size_like(Value like, const Dim& size) { return size_as(like.dtype(), size); }
+
+  // The i64 vector 0, 1, ..., count - 1.
+  Wire iota(const Dim& count);
+
+  // Each element's coordinate on `axis`: i64, of the shape's rank, with extent 1 on other axes.
+  Wire positions(const Shape& shape, int64_t axis);
+
+  // A dimension with a name of its own, such as "count of /NonZero", for an operator to define.
+  Symbol new_symbol(std::string_view name, Range range);
+
+  // The one element of an integer tensor, as a new dimension. A value outside `range` fails the
+  // run. The host waits for the device here.
+  Dim read_size(Value value, std::string_view name, Range range);
+
   Wire unary(Fn fn, Value x);
   Wire binary(Fn fn, Value a, Value b);
   Wire select(Value condition, Value if_true, Value if_false);
   Wire cast(Value x, DType dtype);
+
+  Wire equal(Value a, Value b) { return binary(Fn::equal, a, b); }
+  Wire less(Value a, Value b) { return binary(Fn::less, a, b); }
+  Wire less_equal(Value a, Value b) { return binary(Fn::less_equal, a, b); }
+  Wire greater(Value a, Value b) { return less(b, a); }
+  Wire greater_equal(Value a, Value b) { return less_equal(b, a); }
 
   // f16 and bf16 become f32, so that the steps of a formula neither overflow nor round.
   Wire widen(Value x);
@@ -74,6 +104,18 @@ class Builder {
   Wire broadcast(Value x, Shape shape);
   Wire slice(Value x, int64_t axis, const Dim& start, const Dim& count, int64_t step = 1);
   Wire concat(std::vector<Value> parts, int64_t axis);
+
+  // `fill` is a scalar. A negative amount crops.
+  Wire pad(Value x, std::vector<Dim> before, std::vector<Dim> after, Value fill);
+
+  // As op::Gather, which clamps. An index may be of any integer type, and lack leading axes.
+  Wire gather(Value data, const Ints& axes, const std::vector<Value>& indices);
+
+  // Replaces `axis` by all the axes of `indices`, as NumPy's take. Clamps them too.
+  Wire take(Value data, int64_t axis, Value indices);
+
+  // As i64, with a negative one counted from the end. One that is out of range fails the run.
+  Wire checked_index(Value index, const Dim& extent);
 
   Wire reduce(Reduction kind, Value x, const Ints& axes, bool keep_axes);
   Wire mean(Value x, const Ints& axes, bool keep_axes);
@@ -95,10 +137,13 @@ class Builder {
                     const std::vector<Dim>& counted_before, const std::vector<Dim>& counted_after);
 
  private:
-  Wire size_like(Value like, const Dim& size);
+  using NameCounts = std::map<std::string, int>;
+
+  void require(const Inference& check);
 
   Graph& graph_;
   std::string source_;
+  std::shared_ptr<NameCounts> size_names_ = std::make_shared<NameCounts>();
 };
 
 Wire operator-(Wire x);
