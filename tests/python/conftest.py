@@ -6,8 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import small_models
+from node_tally import NodeTally
 
 import swage
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(NodeTally())
 
 
 def pytest_runtest_setup(item):
