@@ -5,21 +5,26 @@
 
 #include "base/fields.h"
 #include "ir/text.h"
+#include "ops/branch.h"
 #include "ops/constant.h"
 #include "ops/input.h"
+#include "ops/loop.h"
 #include "ops/pointwise.h"
 
 namespace swage {
 namespace {
 
+// Reads one graph, up to the end of the text or a closing brace.
 class Parser {
  public:
-  Parser(std::string_view text, const WeightTable* weights) : in_(text), weights_(weights) {}
+  Parser(Scanner& in, const WeightTable* weights) : in_(in), weights_(weights) {}
 
   Graph parse() && {
-    while (!in_.at_end()) {
+    while (!in_.at_end() && in_.peek() != '}') {
       if (in_.peek() == '%') {
-        parse_node();
+        parse_node(read_result_names());
+      } else if (in_.accept("do")) {
+        parse_node({});
       } else if (in_.accept("dim")) {
         parse_dimension();
       } else if (in_.accept("require")) {
@@ -29,7 +34,7 @@ class Parser {
       } else if (in_.accept("output")) {
         parse_output();
       } else {
-        in_.fail("expected 'dim', 'require', 'input', 'output' or a %name");
+        in_.fail("expected 'dim', 'require', 'input', 'output', 'do' or a %name");
       }
     }
     return std::move(graph_);
@@ -64,7 +69,7 @@ class Parser {
   void parse_dimension() {
     const std::string name = in_.name();
     const Range range = in_.peek() == '{' ? read<Range>() : Range{};
-    if (range.min < 0 || range.min > range.max) {
+    if (range.min > range.max) {
       in_.fail(fmt::format("dimension '{}' runs from {} to {}", name, range.min, range.max));
     }
     if (!in_.symbols.emplace(name, range).second) {
@@ -77,6 +82,7 @@ class Parser {
     in_.expect(":");
     define(name, graph_.add_input(name, read_type()));
     parse_layout(graph_.inputs.back());
+    if (in_.accept("values")) read_text(in_, graph_.inputs.back().values);
   }
 
   void parse_output() {
@@ -93,12 +99,17 @@ class Parser {
     if (port.channels_last && port.value.rank() != 4) in_.fail("channels_last needs four axes");
   }
 
-  void parse_node() {
+  std::vector<std::string> read_result_names() {
     std::vector<std::string> names = {read_value_name()};
     while (in_.accept(",")) names.push_back(read_value_name());
     in_.expect("=");
+    return names;
+  }
+
+  void parse_node(const std::vector<std::string>& names) {
     const Op op = read_op();
     std::vector<Value> inputs = op.is<op::Constant>() ? std::vector<Value>() : read_operands();
+    const Op whole = with_bodies(op);
     Types declared;
     if (in_.accept(":")) {
       do {
@@ -109,9 +120,32 @@ class Parser {
     std::vector<std::string> sources;
     if (in_.accept("from")) read_text(in_, sources);
 
-    Node& node = graph_.add_node(op, std::move(inputs), std::move(sources));
+    Node& node = graph_.add_node(whole, std::move(inputs), std::move(sources));
     node.precision = precision;
     define_results(node, names, declared);
+  }
+
+  Op with_bodies(const Op& op) {
+    if (const auto* bare = op.as<op::Branch>()) {
+      op::Branch branch = *bare;
+      branch.then_body = read_body();
+      branch.else_body = read_body();
+      return branch;
+    }
+    if (const auto* bare = op.as<op::Loop>()) {
+      op::Loop loop = *bare;
+      loop.body = read_body();
+      return loop;
+    }
+    return op;
+  }
+
+  std::shared_ptr<Graph> read_body() {
+    const Scanner::Nesting nesting(in_);
+    in_.expect("{");
+    auto body = std::make_shared<Graph>(Parser(in_, weights_).parse());
+    in_.expect("}");
+    return body;
   }
 
   void define_results(Node& node, const std::vector<std::string>& names, const Types& declared) {
@@ -201,7 +235,7 @@ class Parser {
     return tensor;
   }
 
-  Scanner in_;
+  Scanner& in_;
   const WeightTable* weights_;
   Graph graph_;
   std::unordered_map<std::string, Value> values_;
@@ -211,7 +245,10 @@ class Parser {
 }  // namespace
 
 Graph parse_graph(std::string_view text, const WeightTable* weights) {
-  return Parser(text, weights).parse();
+  Scanner in(text);
+  Graph graph = Parser(in, weights).parse();
+  if (!in.at_end()) in.fail("this brace closes no body");
+  return graph;
 }
 
 }  // namespace swage

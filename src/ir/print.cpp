@@ -7,6 +7,7 @@
 #include "ir/text.h"
 #include "ops/constant.h"
 #include "ops/input.h"
+#include "ops/loop.h"
 #include "ops/pointwise.h"
 
 namespace swage {
@@ -23,8 +24,7 @@ std::string element_text(const Tensor& tensor, int64_t position) {
   return static_cast<float>(from_text<double>(shortest)) == value ? shortest : to_text(value);
 }
 
-std::map<std::string, Range> named_dimensions(const Graph& graph) {
-  std::map<std::string, Range> ranges;
+void collect_dimensions(const Graph& graph, std::map<std::string, Range>& ranges) {
   const auto collect = [&](const Dim& dim) {
     dim.for_each_leaf([&](const Atom& atom) { ranges.try_emplace(atom.name, atom.range); });
   };
@@ -32,31 +32,33 @@ std::map<std::string, Range> named_dimensions(const Graph& graph) {
     for (const TensorType& type : node->types) {
       for (const Dim& dim : type.shape) collect(dim);
     }
+    for (const Symbol& symbol : node->op.defined_sizes()) collect(symbol.dim());
+    if (const auto* loop = node->op.as<op::Loop>()) collect(loop->counter.dim());
+    for (const Graph* body : node->op.bodies()) collect_dimensions(*body, ranges);
   }
   for (const auto& [key, requirement] : graph.requirements) {
     collect(requirement.left);
     collect(requirement.right);
   }
-  return ranges;
 }
 
+// Prints one graph, whose values have names of their own.
 class Printer {
  public:
-  explicit Printer(WeightTable* weights) : weights_(weights) {}
+  Printer(WeightTable* weights, std::string indent)
+      : weights_(weights), indent_(std::move(indent)) {}
 
   std::string print(const Graph& graph) && {
-    for (const auto& [name, range] : named_dimensions(graph)) {
-      out_ += fmt::format("dim {} {}\n", quote_name(name), to_text(range));
-    }
     for (const auto& [key, requirement] : graph.requirements) {
-      out_ += fmt::format("require {}\n", to_text(requirement));
+      out_ += fmt::format("{}require {}\n", indent_, to_text(requirement));
     }
     for (const Port& port : graph.inputs) print_input(port);
     for (const auto& node : graph.nodes) {
       if (!node->op.is<op::Input>()) print_node(*node);
     }
     for (const Port& port : graph.outputs) {
-      out_ += fmt::format("output {} = {}", quote_name(port.name), names_.at(port.value));
+      out_ +=
+          fmt::format("{}output {} = {}", indent_, quote_name(port.name), names_.at(port.value));
       end_port(port);
     }
     return std::move(out_);
@@ -66,19 +68,24 @@ class Printer {
   void print_input(const Port& port) {
     input_names_.insert(port.name);
     const std::string& name = names_[port.value] = "%" + quote_name(port.name);
-    out_ += fmt::format("input {}: {}", name, to_string(port.value.type()));
+    out_ += fmt::format("{}input {}: {}", indent_, name, to_string(port.value.type()));
     end_port(port);
   }
 
-  void end_port(const Port& port) { out_ += port.channels_last ? " channels_last\n" : "\n"; }
+  void end_port(const Port& port) {
+    if (port.channels_last) out_ += " channels_last";
+    if (!port.values.empty()) out_ += " values " + to_text(port.values);
+    out_ += '\n';
+  }
 
   void print_node(Node& node) {
+    out_ += indent_;
     for (int i = 0; i < std::ssize(node.types); ++i) {
       while (input_names_.contains(std::to_string(next_number_))) ++next_number_;
       out_ += i > 0 ? ", " : "";
       out_ += names_[node.value(i)] = fmt::format("%{}", next_number_++);
     }
-    out_ += " = ";
+    out_ += node.types.empty() ? "do " : " = ";
     if (const auto* constant = node.op.as<op::Constant>()) {
       print_constant(constant->value);
     } else {
@@ -97,6 +104,9 @@ class Printer {
       out_.append(i > 0 ? ", " : "").append(names_.at(node.inputs[i]));
     }
     out_ += ')';
+    for (const Graph* body : node.op.bodies()) {
+      out_ += fmt::format(" {{\n{}{}}}", Printer(weights_, indent_ + "  ").print(*body), indent_);
+    }
     for (size_t i = 0; i < node.types.size(); ++i) {
       out_.append(i > 0 ? ", " : " : ").append(to_string(node.types[i]));
     }
@@ -116,7 +126,7 @@ class Printer {
   }
 
   WeightTable* weights_;
-  std::string out_;
+  std::string indent_, out_;
   std::unordered_map<Value, std::string> names_;
   std::unordered_set<std::string> input_names_;
   int next_number_ = 0;
@@ -125,7 +135,13 @@ class Printer {
 }  // namespace
 
 std::string print_graph(const Graph& graph, WeightTable* weights) {
-  return Printer(weights).print(graph);
+  std::map<std::string, Range> ranges;
+  collect_dimensions(graph, ranges);
+  std::string text;
+  for (const auto& [name, range] : ranges) {
+    text += fmt::format("dim {} {}\n", quote_name(name), to_text(range));
+  }
+  return text + Printer(weights, "").print(graph);
 }
 
 }  // namespace swage

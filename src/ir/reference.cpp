@@ -54,6 +54,18 @@ void check(const Requirement& requirement, const Sizes& sizes) {
        .cure = "check the input shapes against those that the model was made for"});
 }
 
+// Checks those of `pending` whose sizes have values, and leaves the others.
+void check_known(std::vector<const Requirement*>& pending, const Sizes& sizes) {
+  std::erase_if(pending, [&](const Requirement* requirement) {
+    bool is_known = true;
+    for (const Dim* side : {&requirement->left, &requirement->right}) {
+      side->for_each_leaf([&](const Atom& leaf) { is_known &= sizes.contains(leaf.name); });
+    }
+    if (is_known) check(*requirement, sizes);
+    return is_known;
+  });
+}
+
 Sizes checked_sizes(const Graph& graph, const TensorMap& inputs) {
   Sizes sizes;
   for (const Port& port : graph.inputs) bind_sizes(port, inputs.at(port.name), sizes);
@@ -62,24 +74,50 @@ Sizes checked_sizes(const Graph& graph, const TensorMap& inputs) {
     if (evaluate(port.value.shape(), sizes) != tensor.shape())
       throw ShapeError(mismatch(port, tensor));
   }
-  for (const auto& [key, requirement] : graph.requirements) check(requirement, sizes);
   return sizes;
+}
+
+std::unordered_map<Value, int> count_uses(const Graph& graph) {
+  std::unordered_map<Value, int> uses;
+  for (const Port& port : graph.outputs) ++uses[port.value];
+  for (const auto& node : graph.nodes) {
+    for (const Value& input : node->inputs) ++uses[input];
+  }
+  return uses;
+}
+
+std::vector<Tensor> blank_results(const Node& node, const Sizes& sizes) {
+  std::vector<Tensor> results(node.types.size());
+  // The shapes that a body gives may be known only afterwards.
+  if (!node.op.bodies().empty()) return results;
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = Tensor(node.types[i].dtype, evaluate(node.types[i].shape, sizes));
+  }
+  return results;
 }
 
 }  // namespace
 
 TensorMap evaluate_graph(const Graph& graph, const TensorMap& inputs) {
-  Sizes sizes = checked_sizes(graph, inputs);
+  std::vector<Tensor> given;
+  given.reserve(graph.inputs.size());
+  for (const Port& port : graph.inputs) given.push_back(inputs.at(port.name));
+  const std::vector<Tensor> results = evaluate_body(graph, given, checked_sizes(graph, inputs));
+  TensorMap outputs;
+  for (size_t i = 0; i < results.size(); ++i) outputs.set(graph.outputs[i].name, results[i]);
+  return outputs;
+}
 
-  std::unordered_map<Value, int> uses_left;
-  for (const Port& port : graph.outputs) ++uses_left[port.value];
-  for (const auto& node : graph.nodes) {
-    for (const Value& input : node->inputs) ++uses_left[input];
-  }
+std::vector<Tensor> evaluate_body(const Graph& body, std::span<const Tensor> inputs, Sizes sizes) {
+  std::vector<const Requirement*> pending;
+  pending.reserve(body.requirements.size());
+  for (const auto& [key, requirement] : body.requirements) pending.push_back(&requirement);
+  check_known(pending, sizes);
 
+  std::unordered_map<Value, int> uses_left = count_uses(body);
   std::unordered_map<Value, Tensor> live;
-  for (const Port& port : graph.inputs) live[port.value] = inputs.at(port.name);
-  for (const auto& node : graph.nodes) {
+  for (size_t i = 0; i < inputs.size(); ++i) live[body.inputs[i].value] = inputs[i];
+  for (const auto& node : body.nodes) {
     if (node->op.is<op::Input>()) continue;
     std::vector<Tensor> operands;
     for (const Value& input : node->inputs) {
@@ -90,21 +128,19 @@ TensorMap evaluate_graph(const Graph& graph, const TensorMap& inputs) {
     for (int i = 0; i < std::ssize(results); ++i) {
       if (uses_left.contains(node->value(i))) live[node->value(i)] = std::move(results[i]);
     }
+    if (!node->op.defined_sizes().empty()) check_known(pending, sizes);
   }
 
-  TensorMap outputs;
-  for (const Port& port : graph.outputs) outputs.set(port.name, live.at(port.value));
+  std::vector<Tensor> outputs;
+  outputs.reserve(body.outputs.size());
+  for (const Port& port : body.outputs) outputs.push_back(live.at(port.value));
   return outputs;
 }
 
 std::vector<Tensor> evaluate_node(const Node& node, std::span<const Tensor> inputs, Sizes& sizes) {
   return located([&] { return describe(node); },
                  [&] {
-                   std::vector<Tensor> outputs;
-                   outputs.reserve(node.types.size());
-                   for (const TensorType& type : node.types) {
-                     outputs.emplace_back(type.dtype, evaluate(type.shape, sizes));
-                   }
+                   std::vector<Tensor> outputs = blank_results(node, sizes);
                    node.op.evaluate({inputs, outputs, sizes});
                    return outputs;
                  });

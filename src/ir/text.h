@@ -13,6 +13,9 @@
 //
 // `max(...)` is short for `pointwise{fn=max}(...)`, and `@0` is a tensor of the weight table.
 // Result types, precision and sources are optional. A type that is given is checked.
+//
+// A node without results starts with `do`. Bodies follow the operands of their node, each in braces
+// and with value names of its own. `values [{min=0, max=9}]` after an input gives Port::values.
 
 #include <string>
 #include <string_view>

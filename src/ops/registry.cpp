@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/scanner.h"
+#include "ops/branch.h"
 #include "ops/broadcast.h"
 #include "ops/cast.h"
 #include "ops/check_index.h"
@@ -12,6 +13,7 @@
 #include "ops/gather.h"
 #include "ops/input.h"
 #include "ops/iota.h"
+#include "ops/loop.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 #include "ops/pad.h"
@@ -29,13 +31,14 @@ namespace swage {
 namespace {
 
 constexpr std::array kPrimitives = {
-    &op_table<op::Broadcast>, &op_table<op::Cast>,      &op_table<op::CheckIndex>,
-    &op_table<op::Concat>,    &op_table<op::Constant>,  &op_table<op::Conv>,
-    &op_table<op::Gather>,    &op_table<op::Input>,     &op_table<op::Iota>,
-    &op_table<op::MatMul>,    &op_table<op::Normalize>, &op_table<op::Pad>,
-    &op_table<op::Pointwise>, &op_table<op::Pool>,      &op_table<op::ReadSizes>,
-    &op_table<op::Reduce>,    &op_table<op::Reshape>,   &op_table<op::SizeList>,
-    &op_table<op::Slice>,     &op_table<op::Softmax>,   &op_table<op::Transpose>,
+    &op_table<op::Branch>,     &op_table<op::Broadcast>, &op_table<op::Cast>,
+    &op_table<op::CheckIndex>, &op_table<op::Concat>,    &op_table<op::Constant>,
+    &op_table<op::Conv>,       &op_table<op::Gather>,    &op_table<op::Input>,
+    &op_table<op::Iota>,       &op_table<op::Loop>,      &op_table<op::MatMul>,
+    &op_table<op::Normalize>,  &op_table<op::Pad>,       &op_table<op::Pointwise>,
+    &op_table<op::Pool>,       &op_table<op::ReadSizes>, &op_table<op::Reduce>,
+    &op_table<op::Reshape>,    &op_table<op::SizeList>,  &op_table<op::Slice>,
+    &op_table<op::Softmax>,    &op_table<op::Transpose>,
 };
 
 }  // namespace

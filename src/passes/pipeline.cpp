@@ -9,34 +9,48 @@
 
 namespace swage {
 
+namespace {
+
+using Pass = std::function<void(Graph&)>;
+
+void apply_with_bodies(const Pass& pass, Graph& graph) {
+  pass(graph);
+  for (const auto& node : graph.nodes) {
+    for (Graph* body : node->op.bodies()) apply_with_bodies(pass, *body);
+  }
+}
+
+// Each kind of rule makes work for the other.
+std::vector<Rule> folding_and_simplification_rules() {
+  std::vector<Rule> rules = constant_folding_rules();
+  for (Rule& rule : simplification_rules()) rules.push_back(std::move(rule));
+  return rules;
+}
+
+}  // namespace
+
 void run_portable_passes(Graph& graph, const PassOptions& options) {
   RewriteCounter counter;
-  const auto rewrite = [&](const std::vector<Rule>& rules) {
-    Rewriter::run(graph, rules, counter);
-  };
-  const auto simplify = [&] {
-    // Each kind of rule makes work for the other.
-    std::vector<Rule> rules = constant_folding_rules();
-    for (Rule& rule : simplification_rules()) rules.push_back(std::move(rule));
-    rewrite(rules);
+  const auto rewrite = [&](std::vector<Rule> (*make_rules)()) -> Pass {
+    return [&counter, make_rules](Graph& each) { Rewriter::run(each, make_rules(), counter); };
   };
 
-  const std::vector<std::pair<std::string_view, std::function<void()>>> passes = {
-      {"dead-code", [&] { graph.remove_dead_nodes(); }},
-      {"fold-constants", [&] { rewrite(constant_folding_rules()); }},
-      {"simplify", simplify},
-      {"fold-batch-norm", [&] { rewrite(batch_norm_rules()); }},
-      {"common-subexpressions", [&] { rewrite({common_subexpression_rule()}); }},
-      {"precision", [&] { apply_precision(graph, options.precision); }},
+  const std::vector<std::pair<std::string_view, Pass>> passes = {
+      {"dead-code", [](Graph& each) { each.remove_dead_nodes(); }},
+      {"fold-constants", rewrite(constant_folding_rules)},
+      {"simplify", rewrite(folding_and_simplification_rules)},
+      {"fold-batch-norm", rewrite(batch_norm_rules)},
+      {"common-subexpressions", rewrite([] { return std::vector{common_subexpression_rule()}; })},
+      {"precision", [&](Graph& each) { apply_precision(each, options.precision); }},
       {"fast-io",
-       [&] {
-         if (options.fast_io) apply_fast_io(graph, options.precision);
+       [&](Graph& each) {
+         if (options.fast_io && &each == &graph) apply_fast_io(graph, options.precision);
        }},
   };
   for (const auto& pass : passes) {
     located([&] { return fmt::format("pass '{}'", pass.first); },
             [&] {
-              pass.second();
+              apply_with_bodies(pass.second, graph);
               verify(graph);
             });
     if (options.observe) options.observe(pass.first, graph);
