@@ -35,21 +35,25 @@ DType from_dlpack(nb::dlpack::dtype type) {
 
 }  // namespace
 
-Tensor borrow_array(const HostArray& array) {
-  return Tensor::borrow(from_dlpack(array.dtype()),
+Tensor borrow_array(const TypedArray& typed) {
+  const auto& [array, is_bf16] = typed;
+  return Tensor::borrow(is_bf16 ? DType::bf16 : from_dlpack(array.dtype()),
                         {array.shape_ptr(), array.shape_ptr() + array.ndim()}, array.data());
 }
 
 nb::object to_numpy(const Tensor& tensor) {
-  auto kept =
-      std::make_unique<Tensor>(tensor.dtype() == DType::bf16 ? tensor.cast(DType::f32) : tensor);
+  const bool is_bf16 = tensor.dtype() == DType::bf16;
+  auto kept = std::make_unique<Tensor>(tensor);
   const nb::capsule owner(kept.get(),
                           [](void* held) noexcept { delete static_cast<Tensor*>(held); });
   Tensor& owned = *kept.release();
   const std::vector<size_t> shape(owned.shape().begin(), owned.shape().end());
-  return nb::ndarray<nb::numpy>(owned.data(), shape.size(), shape.data(), owner, nullptr,
-                                to_dlpack(owned.dtype()))
-      .cast();
+  nb::object array =
+      nb::ndarray<nb::numpy>(owned.data(), shape.size(), shape.data(), owner, nullptr,
+                             to_dlpack(is_bf16 ? DType::u16 : owned.dtype()))
+          .cast();
+  if (!is_bf16) return array;
+  return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
 }
 
 std::string numpy_name(DType dtype) {

@@ -4,6 +4,7 @@
 #include <nanobind/ndarray.h>
 
 #include <string>
+#include <tuple>
 
 #include "swage/tensor.h"
 
@@ -11,10 +12,13 @@ namespace swage::python {
 
 using HostArray = nanobind::ndarray<nanobind::ro, nanobind::c_contig, nanobind::device::cpu>;
 
-// Neither copies. The tensor is valid as long as `array` is.
-Tensor borrow_array(const HostArray& array);
+// An array, and whether its 16-bit integers are the bits of bf16, which NumPy cannot export.
+using TypedArray = std::tuple<HostArray, bool>;
 
-// NumPy has no bf16, so that becomes f32.
+// Neither copies. The tensor is valid as long as the array is.
+Tensor borrow_array(const TypedArray& typed);
+
+// bf16 becomes the type of the package ml_dtypes.
 nanobind::object to_numpy(const Tensor& tensor);
 
 // Such as "float32".

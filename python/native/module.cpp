@@ -7,6 +7,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
@@ -18,7 +19,13 @@ namespace swage::python {
 namespace {
 
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-using Shapes = std::map<std::string, std::array<std::vector<int64_t>, 3>>;
+using Arrays = std::map<std::string, TypedArray>;
+
+// The least, the usual and the most, by name.
+template <class T>
+using Ranges = std::map<std::string, std::array<T, 3>>;
+using Lists = Ranges<std::vector<int64_t>>;
+using ProfileRow = std::tuple<Lists, Ranges<int64_t>, Lists>;
 
 // Messages quote names from files, which need not be valid UTF-8.
 nb::object decode(std::string_view text) {
@@ -61,9 +68,18 @@ std::span<const std::byte> to_span(const nb::bytes& bytes) {
   return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
 }
 
+Profile to_profile(const ProfileRow& row) {
+  const auto& [shapes, dims, values] = row;
+  Profile profile;
+  for (const auto& [name, range] : shapes) profile.shapes[name] = {range[0], range[1], range[2]};
+  for (const auto& [name, range] : dims) profile.dims[name] = {range[0], range[1], range[2]};
+  for (const auto& [name, range] : values) profile.values[name] = {range[0], range[1], range[2]};
+  return profile;
+}
+
 Engine build_engine(const Network& network, std::string_view precision, const std::string& device,
-                    const std::string& target, const Shapes& shapes, bool fast_io,
-                    const std::vector<std::string>& tactics, const std::string& cache,
+                    const std::string& target, const std::vector<ProfileRow>& profiles,
+                    bool fast_io, const std::vector<std::string>& tactics, const std::string& cache,
                     const std::string& dump, nb::handle progress) {
   BuildOptions options = {.precision = parse_precision(precision),
                           .device = device,
@@ -72,10 +88,7 @@ Engine build_engine(const Network& network, std::string_view precision, const st
                           .tactics = tactics,
                           .cache = cache,
                           .dump = dump};
-  options.profiles.resize(shapes.empty() ? 0 : 1);
-  for (const auto& [name, range] : shapes) {
-    options.profiles[0].shapes[name] = {range[0], range[1], range[2]};
-  }
+  for (const ProfileRow& row : profiles) options.profiles.push_back(to_profile(row));
   options.progress = [progress](const Progress& step) {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();  // Ctrl-C
@@ -85,27 +98,52 @@ Engine build_engine(const Network& network, std::string_view precision, const st
   return build(network, options);
 }
 
-nb::dict run_context(Context& context, const std::map<std::string, HostArray>& arrays) {
+nb::dict call_on_arrays(const Arrays& arrays,
+                        const std::function<TensorMap(const TensorMap&)>& run) {
   TensorMap inputs;
   for (const auto& [name, array] : arrays) inputs.set(name, borrow_array(array));
   const TensorMap outputs = [&] {
     const nb::gil_scoped_release released;
-    return context.run(inputs);
+    return run(inputs);
   }();
   nb::dict result;
   for (const auto& [name, tensor] : outputs) result[decode(name)] = to_numpy(tensor);
   return result;
 }
 
+nb::dict run_context(Context& context, const Arrays& arrays) {
+  return call_on_arrays(arrays, [&](const TensorMap& inputs) { return context.run(inputs); });
+}
+
+nb::dict run_network(const Network& network, const Arrays& arrays) {
+  return call_on_arrays(arrays,
+                        [&](const TensorMap& inputs) { return run_reference(network, inputs); });
+}
+
+nb::tuple to_tuple(const std::vector<int64_t>& numbers) { return nb::tuple(nb::cast(numbers)); }
+
+nb::tuple to_tuple(const std::vector<std::string>& names) {
+  nb::list decoded;
+  for (const std::string& name : names) decoded.append(decode(name));
+  return nb::tuple(decoded);
+}
+
 nb::list describe_tensors(const std::vector<TensorInfo>& tensors) {
-  const auto to_tuple = [](const std::vector<int64_t>& shape) {
-    return nb::tuple(nb::cast(shape));
-  };
   nb::list rows;
   for (const TensorInfo& tensor : tensors) {
-    rows.append(nb::make_tuple(decode(tensor.name), numpy_name(tensor.dtype),
-                               to_tuple(tensor.shape), to_tuple(tensor.min), to_tuple(tensor.opt),
-                               to_tuple(tensor.max), tensor.channels_last));
+    rows.append(nb::make_tuple(
+        decode(tensor.name), numpy_name(tensor.dtype), to_tuple(tensor.shape), to_tuple(tensor.min),
+        to_tuple(tensor.opt), to_tuple(tensor.max), tensor.channels_last, to_tuple(tensor.dims),
+        to_tuple(tensor.min_values), to_tuple(tensor.opt_values), to_tuple(tensor.max_values)));
+  }
+  return rows;
+}
+
+nb::list describe_profiles(const Engine& engine) {
+  nb::list rows;
+  for (const ProfileInfo& profile : engine.info().profiles) {
+    rows.append(
+        nb::make_tuple(describe_tensors(profile.inputs), describe_tensors(profile.outputs)));
   }
   return rows;
 }
@@ -113,10 +151,8 @@ nb::list describe_tensors(const std::vector<TensorInfo>& tensors) {
 nb::list describe_layers(const Engine& engine) {
   nb::list rows;
   for (const LayerInfo& layer : engine.info().layers) {
-    nb::list sources;
-    for (const std::string& source : layer.sources) sources.append(decode(source));
     rows.append(
-        nb::make_tuple(decode(layer.name), nb::tuple(sources), layer.tactic, layer.precision));
+        nb::make_tuple(decode(layer.name), to_tuple(layer.sources), layer.tactic, layer.precision));
   }
   return rows;
 }
@@ -135,6 +171,8 @@ void bind_engine(nb::module_& module) {
       .def("arena_bytes", [](const Engine& engine) { return engine.info().arena_bytes; })
       .def("inputs", [](const Engine& engine) { return describe_tensors(engine.info().inputs); })
       .def("outputs", [](const Engine& engine) { return describe_tensors(engine.info().outputs); })
+      .def("waits", [](const Engine& engine) { return engine.info().waits; })
+      .def("profiles", describe_profiles)
       .def("layers", describe_layers)
       .def("save", &Engine::save, WithoutGil())
       .def(
@@ -154,8 +192,9 @@ void bind_functions(nb::module_& module) {
     return parse_onnx(bytes);
   });
   module.def("build", build_engine, nb::arg("network"), nb::arg("precision"), nb::arg("device"),
-             nb::arg("target"), nb::arg("shapes"), nb::arg("fast_io"), nb::arg("tactics"),
+             nb::arg("target"), nb::arg("profiles"), nb::arg("fast_io"), nb::arg("tactics"),
              nb::arg("cache"), nb::arg("dump"), nb::arg("progress").none());
+  module.def("run_reference", run_network);
   module.def("load", load, WithoutGil());
   module.def("has_gpu", has_gpu, WithoutGil());
   module.def("runtime_library", runtime_library);

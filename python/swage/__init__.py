@@ -5,8 +5,8 @@ outputs = engine.run({"input": x})
 """
 
 from swage import _native
-from swage._build import build
-from swage._engine import Context, Engine, LayerInfo, TensorInfo, has_gpu, load
+from swage._build import build, run_reference
+from swage._engine import Context, Engine, LayerInfo, ProfileInfo, TensorInfo, has_gpu, load
 from swage._errors import (
     DeviceError,
     Error,
@@ -27,6 +27,7 @@ __all__ = [
     "InputError",
     "InternalError",
     "LayerInfo",
+    "ProfileInfo",
     "ShapeError",
     "TensorInfo",
     "UnsupportedError",
@@ -35,4 +36,5 @@ __all__ = [
     "get_lib",
     "has_gpu",
     "load",
+    "run_reference",
 ]

@@ -2,31 +2,15 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from swage import _native
+from swage._arrays import dense_arrays
 from swage._engine import Engine, StrPath
 from swage._errors import InputError
-
-Shape = Sequence[int]
-
-
-def _shape_range(name: str, given: Shape | Sequence[Shape]) -> tuple[tuple[int, ...], ...]:
-    error = InputError(
-        f"{given!r} is neither a shape nor three shapes of one rank",
-        "pass one shape such as (1, 3, 224, 224), or three: the least, the usual and the most",
-        f"shapes[{name!r}]",
-    )
-    try:
-        sizes = np.array(given)
-    except ValueError:
-        raise error from None
-    if sizes.ndim == 1:
-        sizes = np.stack([sizes] * 3)
-    if sizes.ndim != 2 or len(sizes) != 3 or (sizes.size and sizes.dtype.kind != "i"):
-        raise error
-    return tuple(tuple(shape) for shape in sizes.tolist())
+from swage._profiles import Ranges, profile_rows
 
 
 def _read(model: StrPath | bytes) -> _native.Network:
@@ -46,7 +30,9 @@ def build(
     precision: str = "fp32",
     device: str = "auto",
     target: str | None = None,
-    shapes: Mapping[str, Shape | Sequence[Shape]] | None = None,
+    shapes: Ranges = None,
+    dims: Ranges = None,
+    values: Ranges = None,
     fast_io: bool = False,
     tactics: Sequence[str] = (),
     cache: StrPath | None = None,
@@ -61,6 +47,10 @@ def build(
         device: "cpu", "cuda", "cuda:N", or "auto": $SWAGE_DEVICE, else a GPU if there is one.
         target: An architecture such as "sm_90", to build a plan for it with no GPU at hand.
         shapes: For each input whose shape varies, one shape or (least, usual, most).
+        dims: For a named dimension, on every input: one size or (least, usual, most).
+        values: For a small integer input that decides sizes: its elements, or three such lists.
+            A scalar counts as a list of one. A list of dicts for `shapes`, `dims` or `values`
+            makes a profile of each; a single dict holds for all profiles.
         fast_io: Keep float inputs and outputs in FP16 and channels-last. `run` converts.
         tactics: Which kernels may compete, of "own", "cublas" and "cudnn". By default all.
         cache: The folder of the timing and kernel caches. By default $XDG_CACHE_HOME/swage.
@@ -72,7 +62,7 @@ def build(
         precision=precision,
         device=device,
         target=target or "",
-        shapes={name: _shape_range(name, given) for name, given in (shapes or {}).items()},
+        profiles=profile_rows(shapes, dims, values),
         fast_io=fast_io,
         tactics=tactics.split(",") if isinstance(tactics, str) else list(tactics),
         cache=os.fspath(cache or ""),
@@ -80,3 +70,10 @@ def build(
         progress=progress,
     )
     return Engine(native)
+
+
+def run_reference(
+    model: StrPath | bytes, inputs: Mapping[str, ArrayLike]
+) -> dict[str, NDArray[Any]]:
+    """Runs a model, unoptimised, on the slow and plain evaluator that engines are judged by."""
+    return _native.run_reference(_read(model), dense_arrays(inputs))

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swage import _native
+from swage._arrays import dense_arrays
 from swage._errors import InputError
 
 StrPath = str | os.PathLike[str]
@@ -17,7 +17,11 @@ StrPath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class TensorInfo:
-    """An input or output. `shape` has -1 where it varies, from `min` to `max`."""
+    """An input or output. `shape` has -1 where it varies, from `min` to `max`.
+
+    `dims` has a name or formula for each axis that varies. An input whose values decide sizes has
+    the range of each element in `min_values`, `opt_values` and `max_values`.
+    """
 
     name: str
     dtype: str
@@ -26,6 +30,18 @@ class TensorInfo:
     opt: tuple[int, ...]
     max: tuple[int, ...]
     channels_last: bool
+    dims: tuple[str, ...]
+    min_values: tuple[int, ...]
+    opt_values: tuple[int, ...]
+    max_values: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class ProfileInfo:
+    """The ranges of the tensors in one profile."""
+
+    inputs: list[TensorInfo]
+    outputs: list[TensorInfo]
 
 
 @dataclass(frozen=True)
@@ -38,19 +54,6 @@ class LayerInfo:
     precision: str
 
 
-def _dense_array(name: str, value: ArrayLike) -> NDArray[Any]:
-    """Copies only what is not yet row-major, aligned and in the machine's byte order."""
-    where = f"input '{name}'"
-    cure = "pass a NumPy array of booleans, integers or floats"
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"it is not an array: {error}", cure, where) from error
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        raise InputError(f"its type is {array.dtype}", cure, where)
-    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
-
-
 class Context:
     """The memory for one run at a time, from `Engine.context`. Use one for each thread."""
 
@@ -60,12 +63,7 @@ class Context:
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
         """Runs once, without the GIL. Returns new arrays by name, in the model's order."""
-        if not isinstance(inputs, Mapping):
-            raise InputError(
-                f"the inputs are of type {type(inputs).__name__}, not a mapping",
-                "pass a dict from input names to arrays",
-            )
-        arrays = {str(name): _dense_array(name, value) for name, value in inputs.items()}
+        arrays = dense_arrays(inputs)
         with self._lock:
             return self._native.run(arrays)
 
@@ -96,6 +94,19 @@ class Engine:
     def outputs(self) -> list[TensorInfo]:
         """The outputs, in the model's order."""
         return [TensorInfo(*row) for row in self._native.outputs()]
+
+    @property
+    def profiles(self) -> list[ProfileInfo]:
+        """The tensors in each profile. The ranges of `inputs` and `outputs` span them all."""
+        return [
+            ProfileInfo([TensorInfo(*row) for row in inputs], [TensorInfo(*row) for row in outputs])
+            for inputs, outputs in self._native.profiles()
+        ]
+
+    @property
+    def waits(self) -> bool:
+        """Whether sizes or control flow depend on data, so that the host waits within a run."""
+        return self._native.waits()
 
     @property
     def layers(self) -> list[LayerInfo]:
