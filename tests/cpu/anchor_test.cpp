@@ -93,6 +93,7 @@ class Anchors : public ::testing::Test {
   // The whole of the store's buffer, as a run should leave it.
   std::vector<float> expected(const Layer& layer, Sizes sizes) const {
     std::vector<Tensor> inputs;
+    inputs.reserve(layer.operands.size());
     for (const View& view : layer.operands) inputs.push_back(read(view, sizes));
     Tensor result(DType::f32, evaluate(layer.shape, sizes));
     layer.anchor.evaluate({inputs, {&result, 1}, sizes});

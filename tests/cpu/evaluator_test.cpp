@@ -21,6 +21,7 @@ Tensor apply_to(Fn fn, std::vector<Tensor> buffers) {
   const Dim at = Dim::coordinate(0, first.size());
   ExprBuilder code;
   std::vector<int> args;
+  args.reserve(buffers.size());
   for (const Tensor& buffer : buffers) {
     args.push_back(code.load(static_cast<int>(args.size()), buffer.dtype(), at));
   }
@@ -91,6 +92,7 @@ TEST(CpuEvaluator, IntegersFollowTheirOwnType) {
       {Fn::bit_not, DType::boolean, {1}, 0}};
   for (const auto& [fn, dtype, args, wanted] : cases) {
     std::vector<Tensor> inputs;
+    inputs.reserve(args.size());
     for (const int64_t arg : args) inputs.push_back(Tensor::integers({1}, {arg}).cast(dtype));
     EXPECT_EQ(apply_to(fn, inputs).integer(0), wanted) << to_text(fn) << " " << to_string(dtype);
   }

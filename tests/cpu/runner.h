@@ -57,7 +57,10 @@ inline void for_each_point(const Ints& shape, const std::function<void(const Int
   Ints at(shape.size());
   for (int64_t left = product(to_shape(shape)).constant(); left > 0; --left) {
     visit(at);
-    for (size_t axis = shape.size(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
+    for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+      if (++at[axis] < shape[axis]) break;
+      at[axis] = 0;
+    }
   }
 }
 
