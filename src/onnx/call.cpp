@@ -124,6 +124,11 @@ Ints Call::integers_input(int index, std::string_view role) const {
   return evaluate(sizes);
 }
 
+const Tensor& Call::constant_input(int index, std::string_view role) const {
+  if (const Tensor* tensor = known_constant(input(index))) return *tensor;
+  throw_not_known(index, role);
+}
+
 std::vector<Dim> Call::sizes_parameter(std::string_view name, int index) const {
   return has(name) ? to_shape(integers(name)) : sizes_input(index, name);
 }

@@ -61,6 +61,7 @@ class Call : public NodeView {
   // expressions of dimensions, or as constants.
   std::vector<Dim> sizes_input(int index, std::string_view role) const;
   Ints integers_input(int index, std::string_view role) const;
+  const Tensor& constant_input(int index, std::string_view role) const;
 
   // For a parameter that was the attribute `name` in older opsets, and is an input in newer ones.
   bool has_parameter(std::string_view name, int index) const {

@@ -1,151 +1,106 @@
-// Operators that slide a window: convolution and pooling.
-
-#include <fmt/core.h>
+// Convolutions.
 
 #include <array>
 
+#include "base/element.h"
+#include "onnx/formula.h"
+#include "onnx/interpolation.h"
 #include "onnx/operators.h"
+#include "onnx/window_attributes.h"
 #include "ops/conv.h"
-#include "ops/pool.h"
 
 namespace swage::onnx {
 namespace {
 
-int spatial_rank(Value x) {
-  if (x.rank() > 2) return x.rank() - 2;
-  throw_invalid(fmt::format("its input is {}, but must be [N, C, ...] with a spatial axis",
-                            to_string(x.type())));
-}
-
-const Ints& checked_list(const NodeView& node, std::string_view name, int length, int64_t least) {
-  const Ints& values = node.integers(name);
-  if (std::ssize(values) != length) {
-    throw_invalid(fmt::format("its attribute '{}' has {} values, but its input needs {}", name,
-                              values.size(), length));
-  }
-  for (const int64_t value : values) {
-    if (value >= least && value <= kLargestExtent) continue;
-    throw_invalid(fmt::format("its attribute '{}' holds {}, but takes {} to {}", name, value, least,
-                              kLargestExtent));
-  }
-  return values;
-}
-
-// The least value is also the default.
-Ints optional_list(const NodeView& node, std::string_view name, int length, int64_t least) {
-  return node.has(name) ? checked_list(node, name, length, least) : Ints(length, least);
-}
-
-Dim reach(const op::Window& window, int axis, const Dim& taps) {
-  return (taps - 1) * window.dilations[axis] + 1;
-}
-
-// The padding, on both sides together, that so many outputs need.
-Dim padding_for(const op::Window& window, int axis, const Dim& input, const Dim& taps,
-                const Dim& outputs) {
-  return (outputs - 1) * window.strides[axis] + reach(window, axis, taps) - input;
-}
-
-op::Window read_window(const Call& call, std::span<const Dim> taps) {
-  const Wire x = call.input(0);
-  const int rank = spatial_rank(x);
-  op::Window window = {optional_list(call, "strides", rank, 1),
-                       optional_list(call, "dilations", rank, 1), std::vector<Dim>(rank),
-                       std::vector<Dim>(rank)};
-  const std::string_view mode = call.text("auto_pad", "NOTSET");
-  if (mode == "NOTSET" || mode.empty()) {
-    const Ints pads = optional_list(call, "pads", 2 * rank, 0);
-    window.before.assign(pads.begin(), pads.begin() + rank);
-    window.after.assign(pads.begin() + rank, pads.end());
-  } else if (mode == "SAME_UPPER" || mode == "SAME_LOWER") {
-    for (int axis = 0; axis < rank; ++axis) {
-      const Dim& input = x.shape()[axis + 2];
-      const Dim outputs = ceil_div(input, window.strides[axis]);
-      const Dim total = max(padding_for(window, axis, input, taps[axis], outputs), 0);
-      window.before[axis] = mode == "SAME_UPPER" ? floor_div(total, 2) : ceil_div(total, 2);
-      window.after[axis] = total - window.before[axis];
-    }
-  } else if (mode != "VALID") {
-    throw_invalid(fmt::format(
-        "its auto_pad is '{}', but must be NOTSET, SAME_UPPER, SAME_LOWER or VALID", mode));
-  }
-  return window;
-}
-
 Value conv(Call& call) {
   Builder& b = call.builder();
   const Wire x = call.input(0);
-  const Wire weights = call.input(1);
-  const int rank = spatial_rank(x);
-  if (weights.rank() != x.rank()) {
-    throw_invalid(fmt::format("its input is {} and its weights are {}, but their ranks must agree",
-                              to_string(x.type()), to_string(weights.type())));
-  }
-  const std::span<const Dim> taps = std::span(weights.shape()).subspan(2);
-  if (call.has("kernel_shape")) {
-    const Ints& declared = checked_list(call, "kernel_shape", rank, 1);
-    for (int axis = 0; axis < rank; ++axis) {
-      b.require_equal(declared[axis], taps[axis], "the extents of kernel_shape and the weights");
-    }
-  }
-  const Wire y = b.add(op::Conv{read_window(call, taps), call.integer("group", 1)}, {x, weights});
+  const op::Window window = read_window(call, spatial_extents(x), read_filter_extents(call));
+  const Wire y = b.add(op::Conv{window, call.integer("group", 1)}, {x, call.input(1)});
   return call.has_input(2) ? b.add_channel_bias(y, call.input(2)) : y;
 }
 
-// Rounding the output's extent up is more padding at the end, short of a window that would start
-// beyond the input.
-op::Window rounded_up(op::Window window, Value x, const Ints& taps) {
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    const Dim& input = x.shape()[axis + 2];
-    const Dim declared = window.after[axis];
-    Dim& after = window.after[axis];
-    after = min(declared + window.strides[axis] - 1, reach(window, axis, taps[axis]) - 1);
-    if (!input.is_constant()) continue;
-    const Dim outputs = window.output_extent(axis, input, taps[axis]);
-    const Dim used = padding_for(window, axis, input, taps[axis], outputs) - window.before[axis];
-    after = max(used, min(declared, after));
-  }
-  return window;
-}
-
-struct Pooling {
-  Ints taps;
-  op::Window declared, window;
-};
-
-Pooling read_pooling(const Call& call) {
-  const Wire x = call.input(0);
-  const Ints& taps = checked_list(call, "kernel_shape", spatial_rank(x), 1);
-  const op::Window declared = read_window(call, to_shape(taps));
-  return {taps, declared, call.flag("ceil_mode") ? rounded_up(declared, x, taps) : declared};
-}
-
-Value max_pool(Call& call) {
-  const Pooling pooling = read_pooling(call);
-  return call.builder().add(op::Pool{Reduction::max, pooling.taps, pooling.window},
-                            {call.input(0)});
-}
-
-std::string refuse_indices(const NodeView& node) {
-  return node.has_output(1) ? "the output of indices is not supported" : "";
-}
-
-Value average_pool(Call& call) {
+Value causal_conv_with_state(Call& call) {
   Builder& b = call.builder();
-  const auto [taps, declared, window] = read_pooling(call);
-  if (!call.flag("count_include_pad")) return b.average_pool(call.input(0), taps, window, false);
-  // The padding that rounding up adds never counts.
-  std::vector<Dim> counted_after(window.rank());
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    counted_after[axis] = min(declared.after[axis], window.after[axis]);
+  const Wire x = input_of_rank(call, 0, 3);
+  const Wire weights = input_of_rank(call, 1, 3);
+  const Dim& channels = weights.shape()[0];
+  if (!channels.is_constant()) throw_invalid("the number of its channels must be fixed");
+  const int64_t dilation = count_attribute(call, "dilation", 1);
+  const Dim history = (weights.shape()[2] - 1) * dilation;
+  const Dim& length = x.shape()[2];
+  const Wire all = call.has_input(3) ? b.concat({call.input(3), x}, 2) : pad_axis(x, 2, history, 0);
+  b.require_equal(all.shape()[2] - length, history,
+                  "the lengths of the past state and the history");
+  call.set_output(1, b.slice(all, 2, length, history));
+
+  // A convolution gives at least one element, so an input that may be empty gets a spare one.
+  const op::Window window = {{1}, {dilation}, {0}, {length.min() == 0 ? 1 : 0}};
+  const Wire sums = b.add(op::Conv{window, channels.constant()}, {all, weights});
+  Wire y = b.widen(b.slice(sums, 2, 0, length));
+  if (call.has_input(2)) y = b.add_channel_bias(y, b.widen(call.input(2)));
+  if (choice(call, "activation", {"none", "silu", "swish"}) != 0) y = y * b.unary(Fn::sigmoid, y);
+  return b.cast(y, x.dtype());
+}
+
+// What each tap reads: [N, offset groups, their channels, taps, outputs...].
+Wire deformed_columns(const Call& call, const Shape& taps, const Shape& outputs,
+                      const op::Window& window) {
+  Builder& b = call.builder();
+  const Wire x = call.input(0);
+  const int rank = window.rank();
+  const int64_t groups = count_attribute(call, "offset_group", 1);
+  const Dim members = exact_quotient(b, x.shape()[1], groups, "the number of channels");
+  const Wire data = split_axis(x, 1, {groups, members, 1});
+  const Shape per_tap = joined({x.shape()[0], groups, 1, product(taps)}, outputs);
+  const Wire offsets =
+      split_axis(input_of_rank(call, 2, x.rank()), 1, {groups, product(taps), rank});
+  const Wire tap = positions_along(b, product(taps), 3, data.rank());
+  std::vector<AxisTaps> axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    b.require_equal(offsets.shape()[axis + 4], outputs[axis],
+                    "the extents of the offsets and the result");
+    const Wire later_taps = size_as(tap, product(std::span(taps).subspan(axis + 1)));
+    const Wire step = b.binary(Fn::rem, tap / later_taps, size_as(tap, taps[axis]));
+    const Wire start = positions_along(b, outputs[axis], axis + 4, data.rank()) *
+                       size_as(tap, window.strides[axis]);
+    const Wire regular =
+        start + step * size_as(tap, window.dilations[axis]) - size_as(tap, window.before[axis]);
+    const Wire offset = b.reshape(b.slice(offsets, 3, axis, 1), per_tap);
+    const Wire position = b.cast(regular, DType::f64) + b.cast(offset, DType::f64);
+    axes.push_back({axis + 4, taps_around(position, {}, compute_type(x.dtype()))});
+    pad_with_zeros(axes.back().taps, x.shape()[axis + 2]);
   }
-  return b.average_pool(call.input(0), taps, window, window.before, counted_after);
+  const Wire columns = interpolate(data, axes);
+  return call.has_input(4) ? columns * b.widen(b.reshape(call.input(4), per_tap)) : columns;
+}
+
+Value deform_conv(Call& call) {
+  Builder& b = call.builder();
+  const Wire x = call.input(0);
+  const Wire weights = call.input(1);
+  const Shape taps = read_filter_extents(call);
+  const op::Window window = read_window(call, spatial_extents(x), taps);
+  Shape outputs;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    outputs.push_back(window.output_extent(axis, x.shape()[axis + 2], taps[axis]));
+  }
+  const int64_t groups = count_attribute(call, "group", 1);
+  b.require_equal(x.shape()[1], weights.shape()[1] * groups,
+                  "the channels of the input and the weights");
+  const Dim filters = exact_quotient(b, weights.shape()[0], groups, "the number of filters");
+  const Dim depth = weights.shape()[1] * product(taps);
+  const Wire columns = b.cast(deformed_columns(call, taps, outputs, window), x.dtype());
+  const Wire sums = b.matmul(b.reshape(weights, {groups, filters, depth}),
+                             b.reshape(columns, {x.shape()[0], groups, depth, product(outputs)}));
+  const Wire y = b.reshape(sums, joined({x.shape()[0], weights.shape()[0]}, outputs));
+  return call.has_input(3) ? b.add_channel_bias(y, call.input(3)) : y;
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"AveragePool", 1, average_pool},
+    {"CausalConvWithState", 27, causal_conv_with_state},
     {"Conv", 1, conv},
-    {"MaxPool", 1, max_pool, "No output of indices.", refuse_indices},
+    {"DeformConv", 19, deform_conv},
 });
 
 }  // namespace

@@ -38,5 +38,15 @@ std::span<const Operator> pointwise_operators();
 std::span<const Operator> reduce_operators();
 std::span<const Operator> shape_operators();
 std::span<const Operator> window_operators();
+std::span<const Operator> attention_operators();
+std::span<const Operator> einsum_operators();
+std::span<const Operator> grid_operators();
+std::span<const Operator> linear_attention_operators();
+std::span<const Operator> pool_operators();
+std::span<const Operator> quantize_operators();
+std::span<const Operator> region_operators();
+std::span<const Operator> resize_operators();
+std::span<const Operator> spectrum_operators();
+std::span<const Operator> transposed_operators();
 
 }  // namespace swage::onnx
