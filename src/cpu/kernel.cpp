@@ -6,6 +6,7 @@
 
 #include "cpu/anchor.h"
 #include "cpu/evaluator.h"
+#include "cpu/standalone.h"
 #include "ops/conv.h"
 #include "ops/pool.h"
 #include "swage/error.h"
@@ -98,6 +99,7 @@ Routine Kernel::bind(const Sizes& sizes) const {
   if (is_empty(to_shape(evaluate(payload_.layer.shape, sizes)))) return routine;
 
   const Layer layer = with_sizes(payload_.layer, sizes);
+  if (payload_.tactic == Tactic::reference) return bind_standalone(layer);
   if (std::ranges::any_of(layer.operands, is_empty, &View::shape)) {
     add_evaluator_stage(routine, with_empty_anchor(layer));
     return routine;

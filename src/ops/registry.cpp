@@ -7,6 +7,7 @@
 #include "ops/broadcast.h"
 #include "ops/cast.h"
 #include "ops/check_index.h"
+#include "ops/compact.h"
 #include "ops/concat.h"
 #include "ops/constant.h"
 #include "ops/conv.h"
@@ -22,9 +23,13 @@
 #include "ops/read_sizes.h"
 #include "ops/reduce.h"
 #include "ops/reshape.h"
+#include "ops/scan.h"
+#include "ops/scatter.h"
 #include "ops/size_list.h"
 #include "ops/slice.h"
 #include "ops/softmax.h"
+#include "ops/sort.h"
+#include "ops/suppress.h"
 #include "ops/transpose.h"
 
 namespace swage {
@@ -32,13 +37,15 @@ namespace {
 
 constexpr std::array kPrimitives = {
     &op_table<op::Branch>,     &op_table<op::Broadcast>, &op_table<op::Cast>,
-    &op_table<op::CheckIndex>, &op_table<op::Concat>,    &op_table<op::Constant>,
-    &op_table<op::Conv>,       &op_table<op::Gather>,    &op_table<op::Input>,
-    &op_table<op::Iota>,       &op_table<op::Loop>,      &op_table<op::MatMul>,
-    &op_table<op::Normalize>,  &op_table<op::Pad>,       &op_table<op::Pointwise>,
-    &op_table<op::Pool>,       &op_table<op::ReadSizes>, &op_table<op::Reduce>,
-    &op_table<op::Reshape>,    &op_table<op::SizeList>,  &op_table<op::Slice>,
-    &op_table<op::Softmax>,    &op_table<op::Transpose>,
+    &op_table<op::CheckIndex>, &op_table<op::Compact>,   &op_table<op::Concat>,
+    &op_table<op::Constant>,   &op_table<op::Conv>,      &op_table<op::Gather>,
+    &op_table<op::Input>,      &op_table<op::Iota>,      &op_table<op::Loop>,
+    &op_table<op::MatMul>,     &op_table<op::Normalize>, &op_table<op::Pad>,
+    &op_table<op::Pointwise>,  &op_table<op::Pool>,      &op_table<op::ReadSizes>,
+    &op_table<op::Reduce>,     &op_table<op::Reshape>,   &op_table<op::Scan>,
+    &op_table<op::Scatter>,    &op_table<op::SizeList>,  &op_table<op::Slice>,
+    &op_table<op::Softmax>,    &op_table<op::Sort>,      &op_table<op::Suppress>,
+    &op_table<op::Transpose>,
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <optional>
+
 #include "ir/op.h"
 
 namespace swage::op {
@@ -10,5 +13,18 @@ bool is_standalone(const Op& op);
 
 // The working memory of its CUDA kernel.
 Dim scratch_bytes(const Op& op, const Types& inputs);
+
+// The CUDA kernel sorts up to so many elements without scratch memory.
+inline constexpr int64_t kLongestSharedSort = 2048;
+
+// For their shape rules.
+void expect_operand(const TensorType& type, int rank, std::optional<DType> dtype = {});
+void require_choice(Inference& in, const Dim& count, const Dim& available);
+
+// The order in which NaN is the largest value.
+template <class T>
+bool sorts_below(T a, T b) {
+  return a < b || (std::isnan(b) && !std::isnan(a));
+}
 
 }  // namespace swage::op

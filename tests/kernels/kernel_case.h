@@ -37,6 +37,7 @@ inline void PrintTo(const KernelCase& test, std::ostream* out) { *out << test.na
 
 std::vector<KernelCase> gemm_cases();
 std::vector<KernelCase> loop_cases();
+std::vector<KernelCase> standalone_cases();
 
 // The same padding on both sides, and the same settings on every axis.
 op::Window square_window(int rank, int64_t stride, int64_t padding, int64_t dilation = 1);

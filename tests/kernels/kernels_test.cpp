@@ -148,6 +148,7 @@ std::string name_of(const ::testing::TestParamInfo<KernelCase>& info) { return i
 
 INSTANTIATE_TEST_SUITE_P(Gemm, KernelTest, ::testing::ValuesIn(gemm_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Loops, KernelTest, ::testing::ValuesIn(loop_cases()), name_of);
+INSTANTIATE_TEST_SUITE_P(Standalone, KernelTest, ::testing::ValuesIn(standalone_cases()), name_of);
 
 }  // namespace
 }  // namespace swage::testing

@@ -6,6 +6,7 @@
 #include "cpu/tactics/payload.h"
 #include "ops/conv.h"
 #include "ops/pool.h"
+#include "ops/standalone.h"
 
 namespace swage {
 namespace {
@@ -18,6 +19,7 @@ constexpr int kLargestOneDnnWindowRank = 3;
 constexpr int64_t kLongestPooledSum = 256;
 
 Tactic choose_tactic(const Layer& layer) {
+  if (op::is_standalone(layer.anchor)) return Tactic::reference;
   const auto is_f32 = [&](const View& view) {
     return layer.buffers[view.buffer].dtype == DType::f32;
   };

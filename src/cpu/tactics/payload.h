@@ -7,11 +7,12 @@
 
 namespace swage::cpu {
 
-// What computes a layer's anchor. The evaluator always runs the body.
-enum class Tactic : uint8_t { evaluator, onednn, pool };
+// What computes a layer's anchor. The evaluator runs the body, if there is one.
+enum class Tactic : uint8_t { evaluator, onednn, pool, reference };
 
 inline std::span<const std::string_view> enum_names(Tactic) {
-  static constexpr std::array<std::string_view, 3> kNames = {"evaluator", "onednn", "pool"};
+  static constexpr std::array<std::string_view, 4> kNames = {"evaluator", "onednn", "pool",
+                                                             "reference"};
   return kNames;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cuda/jit/compiler.h"
 #include "cuda/tactics/tactics.h"
+#include "ops/standalone.h"
 
 namespace swage {
 namespace {
@@ -15,6 +16,7 @@ class CudaBackend final : public Backend {
   StoragePolicy storage() const override { return {}; }
 
   std::vector<Candidate> candidates(const Layer& layer) const override {
+    if (op::is_standalone(layer.anchor)) return {cuda::standalone_candidate(layer, gpu_)};
     std::vector<Candidate> all;
     for (const auto tactic :
          {cuda::hopper_gemm_candidates, cuda::simt_gemm_candidates, cuda::loop_candidates}) {

@@ -15,4 +15,7 @@ std::vector<Candidate> loop_candidates(const Layer& layer, const Gpu& gpu);
 std::vector<Candidate> simt_gemm_candidates(const Layer& layer, const Gpu& gpu);
 std::vector<Candidate> hopper_gemm_candidates(const Layer& layer, const Gpu& gpu);
 
+// The one way to run a layer whose anchor is standalone.
+Candidate standalone_candidate(const Layer& layer, const Gpu& gpu);
+
 }  // namespace swage::cuda

@@ -1,0 +1,136 @@
+// The launches of the standalone primitives. Each has a function in the header of its name.
+
+#include "ops/standalone.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/fields.h"
+#include "cuda/jit/code_writer.h"
+#include "cuda/tactics/tactics.h"
+#include "ops/compact.h"
+#include "ops/scan.h"
+#include "ops/scatter.h"
+#include "ops/sort.h"
+#include "ops/suppress.h"
+
+namespace swage::cuda {
+namespace {
+
+constexpr int kWarp = 32;
+constexpr int kLargestBlock = 1024;
+
+// `function<threads, options>(result, operands..., sizes..., tail)`
+struct Invocation {
+  std::string_view function;
+  Dim blocks;
+  int threads = kLargestBlock;
+  std::string options = {};
+  std::vector<Dim> sizes = {};
+  std::string tail = {};
+};
+
+int threads_for(const Dim& length, int per_thread) {
+  const int64_t wanted = std::clamp<int64_t>(length.opt() / per_thread, kWarp, kLargestBlock);
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(wanted)));
+}
+
+// Each block reads a whole operand, so more than the GPU holds at once would only add work.
+Dim blocks_sharing(const Dim& elements) {
+  return min(ceil_div(elements, kLargestBlock), Gpu::kMultiprocessors);
+}
+
+std::string scratch_of(const Layer& layer) {
+  return layer.scratch_buffer ? fmt::format("b{}", *layer.scratch_buffer) : "nullptr";
+}
+
+Invocation invoke_scan(const op::Scan& scan, const Layer& layer) {
+  constexpr int kRowsPerBlock = 128;
+  const Dim& rows = layer.shape[0];
+  const Dim& length = layer.shape[1];
+  const std::string is_product = to_text(scan.kind == Reduction::product);
+  if (length.opt() > kWarp || length.max() > kLargestBlock)
+    return {"scan_long_rows", rows, threads_for(length, 4), is_product, {length}};
+  return {"scan_short_rows", ceil_div(rows, kRowsPerBlock), kRowsPerBlock, is_product, layer.shape};
+}
+
+Invocation invoke_sort(const op::Sort& sort, const Layer& layer) {
+  const Dim& length = layer.operands[0].shape[1];
+  const int64_t capacity = std::clamp<int64_t>(length.max(), 1, op::kLongestSharedSort);
+  return {.function = "sort_rows",
+          .blocks = layer.shape[0],
+          .threads = threads_for(length, 2),
+          .options = fmt::format("{}, {}", capacity, sort.descending),
+          .sizes = {length, layer.shape[1]},
+          .tail = scratch_of(layer)};
+}
+
+Invocation invoke_compact(const Layer& layer) {
+  return {.function = "compact",
+          .blocks = blocks_sharing(layer.shape[0]),
+          .sizes = layer.operands[0].shape};
+}
+
+Invocation invoke_scatter(const op::Scatter& scatter, const Layer& layer) {
+  const std::string combined =
+      scatter.reduction ? fmt::format("fn::{}(a, b)", to_text(combiner(*scatter.reduction))) : "b";
+  return {.function = "scatter",
+          .blocks = blocks_sharing(product(layer.shape)),
+          .sizes = {layer.shape[0], layer.shape[1], layer.operands[1].shape[0]},
+          .tail = fmt::format("[](auto a, auto b) {{ return {}; }}", combined)};
+}
+
+Invocation invoke_suppress(const Layer& layer) {
+  const Shape& scores = layer.operands[1].shape;
+  return {.function = "suppress",
+          .blocks = scores[0] * scores[1],
+          .threads = threads_for(scores[2], 16),
+          .sizes = {scores[1], scores[2], layer.shape[2]},
+          .tail = scratch_of(layer)};
+}
+
+Invocation invocation_of(const Layer& layer) {
+  if (const auto* scan = layer.anchor.as<op::Scan>()) return invoke_scan(*scan, layer);
+  if (const auto* sort = layer.anchor.as<op::Sort>()) return invoke_sort(*sort, layer);
+  if (const auto* scatter = layer.anchor.as<op::Scatter>()) return invoke_scatter(*scatter, layer);
+  return layer.anchor.is<op::Compact>() ? invoke_compact(layer) : invoke_suppress(layer);
+}
+
+Realization realize(const Layer& layer, const Gpu& gpu) {
+  const Invocation call = invocation_of(layer);
+  const Parameters parameters(layer);
+  CodeWriter out(parameters);
+  std::string arguments = fmt::format("b{}", layer.store_buffer);
+  for (const View& view : layer.operands)
+    arguments += fmt::format(", b{} + {}", view.buffer, out.index(view.offset));
+  for (const Dim& size : call.sizes) arguments += ", " + out.index(size);
+  if (!call.tail.empty()) arguments += ", " + call.tail;
+  out.line("launch_dependents();");
+  out.line("wait_for_previous_kernel();");
+  out.line(fmt::format("{}<{}{}{}>({});", call.function, call.threads,
+                       call.options.empty() ? "" : ", ", call.options, arguments));
+
+  const LaunchRecord launch = {.function = fmt::format("swage_{}", layer.anchor.name()),
+                               .blocks = call.blocks,
+                               .threads = call.threads,
+                               .dependent = gpu.has_dependent_launch(),
+                               .sizes = parameters.sizes()};
+  return {fmt::format("#include \"{}.cuh\"\n\n"
+                      "extern \"C\" __global__ __launch_bounds__({}) void {}({}) {{\n{}}}\n",
+                      layer.anchor.name(), call.threads, launch.function,
+                      parameters.declarations(", "), out.text()),
+          to_text(launch)};
+}
+
+}  // namespace
+
+Candidate standalone_candidate(const Layer& layer, const Gpu& gpu) {
+  return {.name = std::string(layer.anchor.name()),
+          .estimate_us = Gpu::kLaunchUs + memory_floor_us(layer),
+          .plain = true,
+          .realize = [&layer, gpu] { return realize(layer, gpu); }};
+}
+
+}  // namespace swage::cuda

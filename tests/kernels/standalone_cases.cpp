@@ -1,0 +1,81 @@
+#include "kernels/kernel_case.h"
+#include "ops/compact.h"
+#include "ops/scan.h"
+#include "ops/scatter.h"
+#include "ops/sort.h"
+#include "ops/suppress.h"
+
+namespace swage::testing {
+namespace {
+
+const Dim kRows = Dim::symbol("rows", {0, 3, 7});
+const Dim kLength = Dim::symbol("length", {0, 700, 9001});
+
+// Whole numbers, so that there are many ties.
+Wire coarse(CaseBuilder& b, Shape shape, double scale) {
+  return b.unary(Fn::round, b.input(std::move(shape)) * scale);
+}
+
+void scans(CaseBuilder& b) {
+  b.output(b.add(op::Scan{}, {b.input({kRows, kLength})}));
+  b.output(b.add(op::Scan{}, {b.input({2, 10'001}, DType::i8)}));
+  b.output(b.add(op::Scan{Reduction::product}, {b.input({301, 5}, DType::i32)}));
+  b.output(b.add(op::Scan{Reduction::product}, {b.input({3, 333}, DType::f64) / 64.0 + 1.0}));
+}
+
+void sorts(CaseBuilder& b) {
+  const Wire with_nans = b.unary(Fn::sqrt, b.input({kRows, kLength}));
+  b.output(b.add(op::Sort{kLength}, {b.select(b.less(with_nans, with_nans + 1.0),
+                                              coarse(b, {kRows, kLength}, 9), with_nans)}));
+  b.output(b.add(op::Sort{min(kLength, 70), true}, {coarse(b, {kRows, kLength}, 4)}));
+  b.output(b.add(op::Sort{100, true}, {b.input({1, 200'000})}));
+  b.output(b.add(op::Sort{2500}, {b.input({2, 5003}, DType::f64)}));
+  for (const DType dtype : {DType::boolean, DType::i8, DType::u32, DType::i64})
+    b.output(b.add(op::Sort{5, true}, {b.input({9, 77}, dtype)}));
+}
+
+void compactions(CaseBuilder& b) {
+  for (const Dim& length : {kLength, Dim(1), Dim(300'001)})
+    b.output(b.add(op::Compact{}, {b.input({length}, DType::boolean)}));
+}
+
+// The targets repeat, and some lie outside the data.
+void scatter(CaseBuilder& b, const op::Scatter& op, DType dtype, const Shape& shape,
+             const Dim& count) {
+  const Wire targets = b.cast(coarse(b, {count}, static_cast<double>(shape[0].opt())), DType::i64);
+  b.output(b.add(op, {b.input(shape, dtype), targets, b.input({count, shape[1]}, dtype)}));
+}
+
+void scatters(CaseBuilder& b) {
+  scatter(b, {}, DType::f32, {kRows, kLength}, 11);
+  scatter(b, {}, DType::boolean, {150'001, 1}, 5000);
+  scatter(b, {Reduction::sum}, DType::f32, {501, 7}, kLength);
+  scatter(b, {Reduction::product}, DType::i16, {40, 3}, 99);
+  scatter(b, {Reduction::max}, DType::f64, {90, 2051}, 60);
+}
+
+void suppress(CaseBuilder& b, const Dim& images, const Dim& boxes, const Dim& count, double limit) {
+  const Wire lower = coarse(b, {images, boxes, 2}, 16);
+  const Wire upper = lower + b.unary(Fn::abs, coarse(b, {images, boxes, 2}, 16));
+  const Shape scores = {images, 3, boxes};
+  b.output(b.add(op::Suppress{count}, {b.concat({lower, upper}, 2), coarse(b, scores, 32),
+                                       b.input(scores, DType::boolean), b.scalar(DType::f32, 0.25),
+                                       b.scalar(DType::i64, limit)}));
+}
+
+void suppressions(CaseBuilder& b) {
+  suppress(b, kRows, kLength, min(kLength, 60), 50);
+  suppress(b, 2, 1301, 1301, 1e6);
+}
+
+}  // namespace
+
+std::vector<KernelCase> standalone_cases() {
+  return {{"scans", scans, Precision::fp32, false, "scan"},
+          {"sorts", sorts, Precision::fp32, false, "sort"},
+          {"compactions", compactions, Precision::fp32, false, "compact"},
+          {"scatters", scatters, Precision::fp32, false, "scatter"},
+          {"suppressions", suppressions, Precision::fp32, false, "suppress"}};
+}
+
+}  // namespace swage::testing
