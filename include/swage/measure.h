@@ -33,7 +33,8 @@ struct BenchResult {
 
 BenchResult bench(const Engine& engine, const TensorMap& inputs, const BenchOptions& options = {});
 
-// Seeded values in each input's `opt` shape: normal floats, and integers that are 0 or 1.
+// Seeded values in each input's `opt` shape: normal floats, and integers that are 0 or 1. An input
+// that decides sizes gets its `opt_values`.
 TensorMap random_inputs(const EngineInfo& engine, uint64_t seed = 0);
 
 // How far a tensor is from what was expected. NaN matches NaN, and an infinity itself.

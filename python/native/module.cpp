@@ -10,6 +10,8 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "arrays.h"
 #include "swage/swage.h"
 
@@ -68,12 +70,25 @@ std::span<const std::byte> to_span(const nb::bytes& bytes) {
   return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
 }
 
-Profile to_profile(const ProfileRow& row) {
+// For an input of one element, three plain numbers can only be its least, usual and most.
+ShapeRange value_range(const Network& network, const std::string& name, ShapeRange given) {
+  const std::vector<Declaration>& inputs = network.inputs();
+  const auto input = std::ranges::find(inputs, name, &Declaration::name);
+  const bool is_single =
+      input != inputs.end() && input->has_shape &&
+      std::ranges::all_of(input->shape, [](const Extent& extent) { return extent.size == 1; });
+  if (!is_single || given.opt.size() != 3 || given.min != given.max) return given;
+  return {{given.opt[0]}, {given.opt[1]}, {given.opt[2]}};
+}
+
+Profile to_profile(const Network& network, const ProfileRow& row) {
   const auto& [shapes, dims, values] = row;
   Profile profile;
   for (const auto& [name, range] : shapes) profile.shapes[name] = {range[0], range[1], range[2]};
   for (const auto& [name, range] : dims) profile.dims[name] = {range[0], range[1], range[2]};
-  for (const auto& [name, range] : values) profile.values[name] = {range[0], range[1], range[2]};
+  for (const auto& [name, range] : values) {
+    profile.values[name] = value_range(network, name, {range[0], range[1], range[2]});
+  }
   return profile;
 }
 
@@ -88,7 +103,7 @@ Engine build_engine(const Network& network, std::string_view precision, const st
                           .tactics = tactics,
                           .cache = cache,
                           .dump = dump};
-  for (const ProfileRow& row : profiles) options.profiles.push_back(to_profile(row));
+  for (const ProfileRow& row : profiles) options.profiles.push_back(to_profile(network, row));
   options.progress = [progress](const Progress& step) {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();  // Ctrl-C

@@ -49,8 +49,8 @@ def build(
         shapes: For each input whose shape varies, one shape or (least, usual, most).
         dims: For a named dimension, on every input: one size or (least, usual, most).
         values: For a small integer input that decides sizes: its elements, or three such lists.
-            A scalar counts as a list of one. A list of dicts for `shapes`, `dims` or `values`
-            makes a profile of each; a single dict holds for all profiles.
+            An input of one element also takes plain numbers. A list of dicts for `shapes`, `dims`
+            or `values` makes a profile of each; a single dict holds for all profiles.
         fast_io: Keep float inputs and outputs in FP16 and channels-last. `run` converts.
         tactics: Which kernels may compete, of "own", "cublas" and "cudnn". By default all.
         cache: The folder of the timing and kernel caches. By default $XDG_CACHE_HOME/swage.

@@ -31,9 +31,9 @@ class TensorInfo:
     max: tuple[int, ...]
     channels_last: bool
     dims: tuple[str, ...]
-    min_values: tuple[int, ...]
-    opt_values: tuple[int, ...]
-    max_values: tuple[int, ...]
+    min_values: tuple[int, ...] = ()
+    opt_values: tuple[int, ...] = ()
+    max_values: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

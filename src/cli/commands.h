@@ -14,13 +14,19 @@ inline constexpr int kCheckFailed = 1;
 inline constexpr int kBadInput = 2;
 inline constexpr int kFailure = 3;
 
+// One use of --shape, --dim, --values or --profile.
+struct ProfileOption {
+  std::string flag;
+  std::string text;
+};
+
 // What every command takes.
 struct ModelArguments {
   std::filesystem::path path;
   std::string device = "auto";
   std::string target;
   std::string precision = "fp32";
-  std::vector<std::string> shapes;
+  std::vector<ProfileOption> ranges;  // in the order in which they were given
   bool fast_io = false;
   std::vector<std::string> tactics;
   std::filesystem::path cache;

@@ -22,16 +22,24 @@ std::vector<std::string> to_row(const Declaration& tensor) {
           fmt::format("{}[{}]", to_string(tensor.dtype), tensor.has_shape ? join(sizes) : "...")};
 }
 
+std::string format_range(int64_t min, int64_t max) {
+  return min == max ? std::to_string(min) : fmt::format("{}..{}", min, max);
+}
+
 std::vector<std::string> to_row(const TensorInfo& tensor) {
-  std::vector<std::string> sizes;
-  sizes.reserve(tensor.shape.size());
+  std::vector<std::string> sizes, names, values, notes;
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-    sizes.push_back(tensor.shape[axis] >= 0
-                        ? std::to_string(tensor.shape[axis])
-                        : fmt::format("{}..{}", tensor.min[axis], tensor.max[axis]));
+    sizes.push_back(format_range(tensor.min[axis], tensor.max[axis]));
+    names.push_back(tensor.dims[axis].empty() ? sizes.back() : tensor.dims[axis]);
   }
-  return {tensor.name, fmt::format("{}[{}]", to_string(tensor.dtype), join(sizes)),
-          tensor.channels_last ? "channels last" : ""};
+  values.reserve(tensor.opt_values.size());
+  for (size_t i = 0; i < tensor.opt_values.size(); ++i) {
+    values.push_back(format_range(tensor.min_values[i], tensor.max_values[i]));
+  }
+  if (names != sizes) notes.push_back(fmt::format("[{}]", join(names)));
+  if (!values.empty()) notes.push_back(fmt::format("values [{}]", join(values)));
+  if (tensor.channels_last) notes.emplace_back("channels last");
+  return {tensor.name, fmt::format("{}[{}]", to_string(tensor.dtype), join(sizes)), join(notes)};
 }
 
 std::vector<std::string> to_row(const LayerInfo& layer) {
@@ -73,9 +81,13 @@ void print_engine(const EngineInfo& engine) {
   print_table({{"target", engine.target},
                {"format", std::to_string(engine.format_version)},
                {"weights", format_bytes(engine.weight_bytes)},
-               {"activations", format_bytes(engine.arena_bytes)}});
-  print_section("inputs", engine.inputs);
-  print_section("outputs", engine.outputs);
+               {"activations", format_bytes(engine.arena_bytes)},
+               {"host waits", engine.waits ? "yes: sizes or control flow depend on data" : "no"}});
+  for (size_t i = 0; i < engine.profiles.size(); ++i) {
+    const std::string which = engine.profiles.size() > 1 ? fmt::format(" in profile {}", i) : "";
+    print_section("inputs" + which, engine.profiles[i].inputs);
+    print_section("outputs" + which, engine.profiles[i].outputs);
+  }
   print_section(fmt::format("{} layers (name, precision, tactic, sources)", engine.layers.size()),
                 engine.layers);
 }
@@ -89,8 +101,9 @@ InspectReport inspect(const ModelArguments& common) {
   if (names_plan(common)) return {.onnx = {}, .engine = inspect_plan(common.path)};
   const OnnxInfo onnx = inspect_onnx(common.path);
   if (!onnx.unsupported.empty()) return {.onnx = onnx, .engine = {}};
-  if (common.shapes.empty() && std::ranges::any_of(onnx.inputs, is_dynamic)) {
-    log_message(LogLevel::info, "the model's shapes vary; pass --shape to see its layers too");
+  if (common.ranges.empty() && std::ranges::any_of(onnx.inputs, is_dynamic)) {
+    log_message(LogLevel::info,
+                "the model's shapes vary; pass --shape or --dim to see its layers too");
     return {.onnx = onnx, .engine = {}};
   }
   return {.onnx = onnx, .engine = Model(common).engine().info()};

@@ -16,7 +16,16 @@ static void to_json(Json& json, const TensorInfo& tensor) {
           {"min", tensor.min},
           {"opt", tensor.opt},
           {"max", tensor.max},
-          {"channels_last", tensor.channels_last}};
+          {"channels_last", tensor.channels_last},
+          {"dims", tensor.dims}};
+  if (tensor.opt_values.empty()) return;
+  json["min_values"] = tensor.min_values;
+  json["opt_values"] = tensor.opt_values;
+  json["max_values"] = tensor.max_values;
+}
+
+static void to_json(Json& json, const ProfileInfo& profile) {
+  json = {{"inputs", profile.inputs}, {"outputs", profile.outputs}};
 }
 
 static void to_json(Json& json, const LayerInfo& layer) {
@@ -31,6 +40,8 @@ static void to_json(Json& json, const EngineInfo& engine) {
           {"target", engine.target},
           {"inputs", engine.inputs},
           {"outputs", engine.outputs},
+          {"profiles", engine.profiles},
+          {"waits", engine.waits},
           {"arena_bytes", engine.arena_bytes},
           {"weight_bytes", engine.weight_bytes},
           {"layers", engine.layers}};

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <map>
 #include <new>
 
 #include "cli/commands.h"
@@ -28,8 +29,17 @@ void add_build_options(CLI::App& command, ModelArguments& common) {
   };
   add("--target", common.target, "ARCH", "Build for an architecture such as sm_90, with no GPU");
   add("--precision", common.precision, "NAME", "fp32 (the default) or fp16");
-  add("--shape", common.shapes, "NAME=SHAPE", "NAME=1x3x224x224 or NAME=MIN,OPT,MAX; repeats")
-      ->allow_extra_args(false);
+  const auto add_range = [&](const char* flag, const char* type, const char* help) {
+    command.add_option(flag, CLI::callback_t(), help)
+        ->type_name(type)
+        ->take_all()
+        ->group(kBuildGroup);
+  };
+  add_range("--shape", "NAME=SHAPE", "NAME=1x3x224x224 or NAME=MIN,OPT,MAX; repeats");
+  add_range("--dim", "NAME=SIZE", "A named dimension, on every input: seq=128 or seq=1,128,512");
+  add_range("--values", "NAME=LIST", "An input that decides sizes: NAME=2x-1 or NAME=MIN,OPT,MAX");
+  command.add_flag("--profile", "Start another profile, for the ranges that follow")
+      ->group(kBuildGroup);
   command.add_flag("--fast-io", common.fast_io, "FP16, channels-last inputs and outputs")
       ->group(kBuildGroup);
   add("--tactics", common.tactics, "LIST", "Which kernels may compete: own,cublas,cudnn")
@@ -96,6 +106,17 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_command(app, "inspect", "List inputs, outputs, layers and memory", common);
 }
 
+std::vector<ProfileOption> profile_options(const CLI::App& command) {
+  std::vector<ProfileOption> options;
+  std::map<std::string, size_t> uses = {
+      {"--shape", 0}, {"--dim", 0}, {"--values", 0}, {"--profile", 0}};
+  for (const CLI::Option* option : command.parse_order()) {
+    const auto used = uses.find(option->get_name());
+    if (used != uses.end()) options.push_back({used->first, option->results().at(used->second++)});
+  }
+  return options;
+}
+
 int dispatch(const CLI::App& command, Arguments& arguments) {
   ModelArguments& common = arguments.common;
   for (const CLI::Option* option : command.get_options()) {
@@ -103,6 +124,7 @@ int dispatch(const CLI::App& command, Arguments& arguments) {
       common.given_build_flags.push_back(option->get_name());
     }
   }
+  common.ranges = profile_options(command);
   const std::string& name = command.get_name();
   if (name == "build") return build_command(common, arguments.build);
   if (name == "run") return run_command(common, arguments.run);

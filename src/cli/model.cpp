@@ -18,23 +18,23 @@ namespace swage::cli {
 namespace {
 
 BuildOptions to_build_options(const ModelArguments& arguments) {
-  BuildOptions options = {.precision = parse_precision(arguments.precision),
-                          .device = arguments.device,
-                          .target = arguments.target,
-                          .fast_io = arguments.fast_io,
-                          .tactics = arguments.tactics,
-                          .cache = arguments.cache,
-                          .dump = arguments.dump};
-  if (!arguments.shapes.empty()) options.profiles = {parse_shapes(arguments.shapes)};
-  return options;
+  return {.precision = parse_precision(arguments.precision),
+          .device = arguments.device,
+          .target = arguments.target,
+          .profiles = parse_profiles(arguments.ranges),
+          .fast_io = arguments.fast_io,
+          .tactics = arguments.tactics,
+          .cache = arguments.cache,
+          .dump = arguments.dump};
 }
 
-Tensor narrow_float64(const Tensor& tensor, const Declaration& input) {
-  if (tensor.dtype() != DType::f64 || !is_float(input.dtype) || input.dtype == DType::f64) {
+// f64 is NumPy's default, and NumPy has no bf16.
+Tensor narrow_floats(const Tensor& tensor, const Declaration& input) {
+  if (!is_float(tensor.dtype()) || !is_float(input.dtype) || tensor.dtype() == input.dtype)
     return tensor;
-  }
-  log_message(LogLevel::info, fmt::format("converting input '{}' from f64 to {}", input.name,
-                                          to_string(input.dtype)));
+  if (tensor.dtype() != DType::f64 && input.dtype != DType::bf16) return tensor;
+  log_message(LogLevel::info, fmt::format("converting input '{}' from {} to {}", input.name,
+                                          to_string(tensor.dtype()), to_string(input.dtype)));
   return tensor.cast(input.dtype);
 }
 
@@ -88,7 +88,7 @@ TensorMap Model::read_inputs(const std::filesystem::path& path) const {
                         .cause = fmt::format("it has no array for the input '{}'", input.name),
                         .cure = fmt::format("save an array under each of {}", quote_all(names))});
     }
-    tensors.set(input.name, narrow_float64(*tensor, input));
+    tensors.set(input.name, narrow_floats(*tensor, input));
   }
   return tensors;
 }
@@ -96,9 +96,7 @@ TensorMap Model::read_inputs(const std::filesystem::path& path) const {
 const Engine& Model::engine(const std::vector<TensorMap>& samples) {
   if (engine_) return *engine_;
   BuildOptions options = options_;
-  if (options.profiles.empty() && !samples.empty()) {
-    options.profiles = {cover_samples(inputs_, samples)};
-  }
+  options.profiles = cover_samples(options.profiles, inputs_, samples);
   ProgressBar bar;
   options.progress = [&bar](const Progress& progress) { bar.update(progress); };
   const auto start = std::chrono::steady_clock::now();

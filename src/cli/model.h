@@ -23,10 +23,10 @@ class Model {
   // Null for a plan.
   const Network* network() const { return network_ ? &*network_ : nullptr; }
 
-  // Reads a value for every input. float64, NumPy's default, is narrowed where the model needs it.
+  // Reads a value for every input. Floats are narrowed from f64, and to bf16.
   TensorMap read_inputs(const std::filesystem::path& path) const;
 
-  // Builds the network, with the shapes of `samples` if no --shape was given.
+  // Builds the network, with the ranges of `samples` where the options give none.
   const Engine& engine(const std::vector<TensorMap>& samples = {});
 
   double build_seconds() const { return build_seconds_; }

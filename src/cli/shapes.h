@@ -1,8 +1,8 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "cli/commands.h"
 #include "swage/build.h"
 
 namespace swage::cli {
@@ -10,11 +10,12 @@ namespace swage::cli {
 // Whether a build needs to be told this input's shape.
 bool is_dynamic(const Declaration& input);
 
-// Each of `specs` is NAME=1x3x224x224 or NAME=MIN,OPT,MAX.
-Profile parse_shapes(const std::vector<std::string>& specs);
+std::vector<Profile> parse_profiles(const std::vector<ProfileOption>& options);
 
-// The smallest profile that holds every sample. It is tuned for the first.
-Profile cover_samples(const std::vector<Declaration>& inputs,
-                      const std::vector<TensorMap>& samples);
+// Takes what `profiles` leave open from the samples: the shapes, if a profile gives none, and the
+// values of small integer inputs. The ranges hold every sample, and are tuned for the first.
+std::vector<Profile> cover_samples(std::vector<Profile> profiles,
+                                   const std::vector<Declaration>& inputs,
+                                   const std::vector<TensorMap>& samples);
 
 }  // namespace swage::cli

@@ -87,6 +87,10 @@ Kernel::Kernel(const plan::Step& step, std::span<void* const> constants)
   for (size_t i = 0; i < buffers_.size(); ++i) {
     constants_.push_back(payload_.layer.buffers[i].constant ? constants[buffers_[i]] : nullptr);
   }
+  // A packed copy is kept for good, so weights that differ with the sizes get none.
+  for (const View& view : payload_.layer.operands) {
+    if (!view.offset.is_constant() || !is_static(view.shape)) constants_[view.buffer] = nullptr;
+  }
   rewrite_dims(payload_.layer, [&](const Dim& dim) {
     dim.for_each_leaf([&](const Atom& leaf) {
       if (leaf.kind == Atom::Kind::symbol) symbols_.emplace(leaf.name, leaf.range);

@@ -63,6 +63,7 @@ CUresult destroy(T* object) {
 }
 
 CUresult allocate(void** out, size_t bytes) {
+  ++fake_gpu().allocations;
   *out = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
   fake_gpu().live_bytes += allocations[*out] = static_cast<int64_t>(bytes);
   return kOk;
@@ -163,7 +164,10 @@ void add_resource_functions(cuda::Driver& api) {
   };
   api.StreamCreate = [](CUstream* out, unsigned) { return create(out); };
   api.StreamDestroy = destroy;
-  api.StreamSynchronize = [](CUstream) { return kOk; };
+  api.StreamSynchronize = [](CUstream) {
+    ++fake_gpu().waits;
+    return kOk;
+  };
   api.EventCreate = [](CUevent* out, unsigned) { return create(out); };
   api.EventDestroy = destroy;
   api.EventRecord = [](CUevent, CUstream) { return kOk; };
@@ -171,7 +175,10 @@ void add_resource_functions(cuda::Driver& api) {
 }
 
 void add_kernel_functions(cuda::Driver& api) {
-  api.ModuleLoadData = [](CUmodule* out, const void*) { return create(out); };
+  api.ModuleLoadData = [](CUmodule* out, const void*) {
+    ++fake_gpu().modules_loaded;
+    return create(out);
+  };
   api.ModuleUnload = destroy;
   api.ModuleGetFunction = [](CUfunction* out, CUmodule module, const char* name) {
     return give(out, &module->functions.try_emplace(name, CUfunc_st{name}).first->second);

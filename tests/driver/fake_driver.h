@@ -27,6 +27,9 @@ struct FakeGpu {
   bool records_replays = true;  // false keeps the fake from allocating
   int graphs_made = 0;
   int patches = 0;
+  int waits = 0;
+  int allocations = 0;
+  int modules_loaded = 0;
   int live_objects = 0;
   int64_t live_bytes = 0;
   int context_depth = 0;

@@ -144,6 +144,17 @@ TEST_F(Launches, KeepGraphsOnlyForRecentShapes) {
   EXPECT_FALSE(enqueue(bindings(3))[0].replayed);
 }
 
+TEST_F(Launches, OfANewShapeLoadNoCodeAndTakeNoMemory) {
+  context.run({{"x", Tensor(DType::f16, {1, 64})}});
+  const FakeGpu before = gpu;
+  for (const int64_t rows : {7, 4096, 0, 300}) {
+    enqueue(bindings(rows));
+    context.run({{"x", Tensor(DType::f16, {rows, 64})}});
+  }
+  EXPECT_EQ(gpu.allocations, before.allocations);
+  EXPECT_EQ(gpu.modules_loaded, before.modules_loaded);
+}
+
 TEST_F(Launches, MendOnlyTheMapsOfSmallTensors) {
   EXPECT_THAT(enqueue(bindings(1023))[0].mended, ElementsAre(true));
   EXPECT_THAT(enqueue(bindings(1024))[0].mended, ElementsAre(false));
@@ -177,6 +188,15 @@ TEST_F(Launches, OfARepeatedShapeAllocateNothing) {
   EXPECT_EQ(allocations, before);
   EXPECT_GT(before, 0);
   gpu.records_replays = true;
+}
+
+TEST_F(Launches, WithoutGraphsFollowEachShape) {
+  context = engine.context({.graphs = false});
+  EXPECT_THAT(enqueue(bindings(1023))[0].mended, ElementsAre(true));
+  EXPECT_EQ(enqueue(bindings(1)).size(), 2);
+  const FakeLaunch head = enqueue(bindings(1024))[0];
+  EXPECT_THAT(head.mended, ElementsAre(false));
+  EXPECT_THAT(head.sizes, ElementsAre(3072));
 }
 
 TEST_F(Launches, AreTimedBetweenEvents) {

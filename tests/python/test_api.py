@@ -38,7 +38,9 @@ def test_build_from_a_path_then_save_and_load(tmp_path, dense_files, device):
 
 
 def test_an_engine_describes_itself(engine):
-    assert engine.inputs == [swage.TensorInfo("x", "float32", (-1, 4), *RANGE["x"], False)]
+    assert engine.inputs == [
+        swage.TensorInfo("x", "float32", (-1, 4), *RANGE["x"], False, ("batch", ""))
+    ]
     assert [(y.name, y.max) for y in engine.outputs] == [("y", (8, 3))]
     assert any("project" in layer.sources for layer in engine.layers)
 

@@ -10,31 +10,47 @@ namespace swage::cuda {
 
 static_assert(alignof(CUtensorMap) % 64 == 0, "the driver needs tensor maps aligned to 64 bytes");
 
-Launch::Launch(const CudaKernel& kernel, const Sizes& sizes, int64_t blocks, bool follows)
+Launch::Launch(const CudaKernel& kernel)
     : kernel_(&kernel),
-      blocks_(static_cast<unsigned>(blocks)),
-      early_(follows && kernel.record.dependent),
+      layouts_(kernel.record.maps.size()),
+      mapped_(kernel.record.maps.size()),
       maps_(kernel.record.maps.size()),
       pointers_(kernel.buffers.size()),
-      sizes_(evaluate(kernel.record.sizes, sizes)) {
-  if (blocks < 0 || blocks > kLargestExtent) {
-    throw UnsupportedError({.where = kernel.where,
-                            .cause = fmt::format("a GPU cannot launch {} blocks", blocks),
-                            .cure = "use smaller inputs"});
-  }
-  for (const TensorMapRecord& map : kernel.record.maps) layouts_.emplace_back(map, sizes);
+      sizes_(kernel.record.sizes.size()) {
   parameters_.reserve(maps_.size() + pointers_.size() + sizes_.size());
   for (CUtensorMap& map : maps_) parameters_.push_back(&map);
   for (void*& pointer : pointers_) parameters_.push_back(static_cast<void*>(&pointer));
   for (int64_t& size : sizes_) parameters_.push_back(&size);
 }
 
+bool Launch::resize(const Sizes& sizes, bool follows) {
+  const LaunchRecord& record = kernel_->record;
+  const int64_t blocks = record.blocks.evaluate(sizes);
+  if (blocks == 0) return false;
+  if (blocks < 0 || blocks > kLargestExtent) {
+    throw UnsupportedError({.where = kernel_->where,
+                            .cause = fmt::format("a GPU cannot launch {} blocks", blocks),
+                            .cure = "use smaller inputs"});
+  }
+  blocks_ = static_cast<unsigned>(blocks);
+  early_ = follows && record.dependent;
+  for (size_t i = 0; i < sizes_.size(); ++i) sizes_[i] = record.sizes[i].evaluate(sizes);
+  for (size_t i = 0; i < layouts_.size(); ++i) {
+    const TensorMapLayout layout(record.maps[i], sizes);
+    if (layout != layouts_[i]) mapped_[i] = nullptr;
+    layouts_[i] = layout;
+  }
+  return true;
+}
+
 bool Launch::bind(std::span<void* const> addresses) {
   for (size_t i = 0; i < maps_.size(); ++i) {
     const int buffer = kernel_->record.maps[i].buffer;
     void* address = addresses[kernel_->buffers[buffer]];
-    if (address == pointers_[buffer]) continue;
+    if (address == mapped_[i]) continue;
+    mapped_[i] = nullptr;
     located([&] { return kernel_->where; }, [&] { layouts_[i].encode(address, maps_[i]); });
+    mapped_[i] = address;
   }
   bool moved = false;
   for (size_t i = 0; i < pointers_.size(); ++i) {

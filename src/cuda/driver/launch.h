@@ -9,15 +9,18 @@
 
 namespace swage::cuda {
 
-// A kernel with the arguments for one run's sizes. The kernel must outlive it, and its context
-// must be current in each call.
+// A kernel with its arguments. The kernel must outlive it, and its context must be current in each
+// call.
 class Launch {
  public:
-  // Only a launch that `follows` one of ours may start early: the caller's work before an
-  // `enqueue` may still be writing what we take for constants.
-  Launch(const CudaKernel& kernel, const Sizes& sizes, int64_t blocks, bool follows);
+  explicit Launch(const CudaKernel& kernel);
   Launch(Launch&&) = default;
   Launch& operator=(Launch&&) = default;
+
+  // Returns whether there is anything to launch; `bind` comes next. Only a launch that `follows`
+  // one of ours may start early: the caller's work before an `enqueue` may still be writing what
+  // we take for constants.
+  bool resize(const Sizes& sizes, bool follows);
 
   // Takes its buffers from those of the plan. Returns whether any of them moved.
   bool bind(std::span<void* const> addresses);
@@ -31,9 +34,10 @@ class Launch {
   void check_launch(CUresult result) const;
 
   const CudaKernel* kernel_;
-  unsigned blocks_;
-  bool early_;
+  unsigned blocks_ = 0;
+  bool early_ = false;
   std::vector<TensorMapLayout> layouts_;
+  std::vector<void*> mapped_;  // the buffer in each map; null where it is out of date
   std::vector<CUtensorMap> maps_;
   std::vector<void*> pointers_;
   std::vector<int64_t> sizes_;

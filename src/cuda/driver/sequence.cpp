@@ -19,10 +19,10 @@ constexpr size_t kMostCachedShapes = 64;
 class Schedule {
  public:
   Schedule(const Kernels& kernels, const Sizes& sizes) : sizes_(sizes) {
+    launches_.reserve(kernels.size());
     for (const auto& kernel : kernels) {
-      const auto& ours = dynamic_cast<const CudaKernel&>(*kernel);
-      const int64_t blocks = ours.record.blocks.evaluate(sizes);
-      if (blocks != 0) launches_.emplace_back(ours, sizes, blocks, !launches_.empty());
+      Launch launch(dynamic_cast<const CudaKernel&>(*kernel));
+      if (launch.resize(sizes, !launches_.empty())) launches_.push_back(std::move(launch));
     }
     stale_.reserve(launches_.size());
   }
@@ -58,10 +58,37 @@ class Schedule {
   std::vector<size_t> stale_;  // launches whose buffers are no longer those in the graph
 };
 
-class CudaSequence final : public runtime::Sequence {
+// Keeps nothing for a shape, so sizes may change with each call at no cost.
+class PlainSequence final : public runtime::Sequence {
  public:
-  CudaSequence(CUcontext context, Kernels kernels, bool graphs)
-      : context_(context), kernels_(std::move(kernels)), graphs_(graphs) {}
+  PlainSequence(CUcontext context, Kernels kernels)
+      : context_(context), kernels_(std::move(kernels)) {
+    launches_.reserve(kernels_.size());
+    for (const auto& kernel : kernels_)
+      launches_.emplace_back(dynamic_cast<const CudaKernel&>(*kernel));
+  }
+
+  void run(const runtime::Frame& frame, Stream stream) override {
+    const ContextScope scope(context_);
+    bool follows = false;
+    for (Launch& launch : launches_) {
+      if (!launch.resize(frame.sizes, follows)) continue;
+      launch.bind(frame.addresses);
+      launch.start(static_cast<CUstream>(stream));
+      follows = true;
+    }
+  }
+
+ private:
+  CUcontext context_;
+  Kernels kernels_;
+  std::vector<Launch> launches_;
+};
+
+class GraphSequence final : public runtime::Sequence {
+ public:
+  GraphSequence(CUcontext context, Kernels kernels)
+      : context_(context), kernels_(std::move(kernels)) {}
 
   void run(const runtime::Frame& frame, Stream handle) override {
     const ContextScope scope(context_);
@@ -70,7 +97,7 @@ class CudaSequence final : public runtime::Sequence {
     Schedule& schedule = schedules_.front();
     try {
       schedule.bind(frame.addresses);
-      if (seen && graphs_ && !is_capturing(stream)) {
+      if (seen && !is_capturing(stream)) {
         schedule.replay(context_, stream);
       } else {
         schedule.launch_each(stream);
@@ -97,7 +124,6 @@ class CudaSequence final : public runtime::Sequence {
 
   CUcontext context_;
   Kernels kernels_;
-  bool graphs_;
   std::list<Schedule> schedules_;  // the most recently used first
 };
 
@@ -110,7 +136,8 @@ bool is_capturing(CUstream stream) {
 }
 
 std::unique_ptr<runtime::Sequence> make_sequence(CUcontext context, Kernels kernels, bool graphs) {
-  return std::make_unique<CudaSequence>(context, std::move(kernels), graphs);
+  if (graphs) return std::make_unique<GraphSequence>(context, std::move(kernels));
+  return std::make_unique<PlainSequence>(context, std::move(kernels));
 }
 
 }  // namespace swage::cuda

@@ -63,8 +63,9 @@ bool is_well_formed(const TensorMapRecord& record) {
 
 TensorMapLayout::TensorMapLayout(const TensorMapRecord& record, const Sizes& sizes)
     : record_(&record), offset_(record.offset.evaluate(sizes)) {
-  std::ranges::copy(evaluate(record.extents, sizes), extents_.begin());
-  std::ranges::copy(evaluate(record.strides, sizes), strides_.begin());
+  const auto value_of = [&](const Dim& dim) { return dim.evaluate(sizes); };
+  std::ranges::transform(record.extents, extents_.begin(), value_of);
+  std::ranges::transform(record.strides, strides_.begin(), value_of);
   std::ranges::copy(record.box, box_.begin());
   std::ranges::copy(record.steps, steps_.begin());
 }

@@ -16,15 +16,18 @@ class TensorMapLayout {
  public:
   static constexpr size_t kMostAxes = 5;
 
+  TensorMapLayout() = default;
   TensorMapLayout(const TensorMapRecord& record, const Sizes& sizes);
+
+  bool operator==(const TensorMapLayout&) const = default;
 
   void encode(void* buffer, CUtensorMap& map) const;
 
  private:
   uint64_t spanned_bytes() const;
 
-  const TensorMapRecord* record_;
-  int64_t offset_;
+  const TensorMapRecord* record_ = nullptr;
+  int64_t offset_ = 0;
   std::array<cuuint64_t, kMostAxes> extents_ = {}, strides_ = {};
   std::array<cuuint32_t, kMostAxes> box_ = {}, steps_ = {1, 1, 1, 1, 1};
 };
