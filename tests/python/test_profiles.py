@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import small_models
+from ml_dtypes import bfloat16
 from onnx import helper
 from small_models import declare, dense, dense_output, normal, serialize
 
@@ -63,7 +64,6 @@ def test_bad_ranges_are_refused(options, message):
 
 @pytest.mark.parametrize("shape", [(), (0, 2), (3,)])
 def test_every_type_goes_in_and_comes_out(shape):
-    bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     for dtype in [*map(np.dtype, "?BHIQbhiqefd"), np.dtype(bfloat16)]:
         x = np.array(50 * abs(np.asarray(normal(*shape)))).astype(dtype)
         model = small_models.identity(shape, dtype)
