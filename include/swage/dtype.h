@@ -9,8 +9,9 @@ namespace swage {
 
 enum class DType : uint8_t { boolean, u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64 };
 
-// How FP32 tensors are stored and multiplied. Sums and fused expressions always use FP32.
-enum class Precision : uint8_t { fp32, fp16 };
+// How FP32 tensors are stored and multiplied; `tf32` only rounds the operands of products. Sums
+// and fused expressions always use FP32.
+enum class Precision : uint8_t { fp32, fp16, bf16, tf32 };
 
 // The names that users see, in the order of the values.
 std::span<const std::string_view> enum_names(DType);
