@@ -114,6 +114,10 @@ std::vector<Dim> Call::sizes_input(int index, std::string_view role) const {
     throw_invalid(fmt::format("its input '{}' ({}) is {}, but must hold integers",
                               node().inputs[index], role, to_string(value.type())));
   }
+  return sizes_from(value, index, role);
+}
+
+std::vector<Dim> Call::sizes_from(Value value, int index, std::string_view role) const {
   if (auto sizes = known_sizes(value)) return std::move(*sizes);
   throw_not_known(index, role);
 }

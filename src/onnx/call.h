@@ -22,6 +22,7 @@ class NodeView {
   int64_t opset() const { return opset_; }
   bool has_input(int index) const;
   bool has_output(int index) const;
+  int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool has(std::string_view name) const { return find(name) != nullptr; }
 
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
@@ -62,6 +63,9 @@ class Call : public NodeView {
   std::vector<Dim> sizes_input(int index, std::string_view role) const;
   Ints integers_input(int index, std::string_view role) const;
   const Tensor& constant_input(int index, std::string_view role) const;
+
+  // The elements of an integer tensor that the lowering computed from that input.
+  std::vector<Dim> sizes_from(Value value, int index, std::string_view role) const;
 
   // For a parameter that was the attribute `name` in older opsets, and is an input in newer ones.
   bool has_parameter(std::string_view name, int index) const {

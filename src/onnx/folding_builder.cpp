@@ -8,6 +8,7 @@
 #include "ops/cast.h"
 #include "ops/concat.h"
 #include "ops/constant.h"
+#include "ops/gather.h"
 #include "ops/iota.h"
 #include "ops/pad.h"
 #include "ops/pointwise.h"
@@ -60,8 +61,8 @@ std::optional<Tensor> fold_constants(Value result) {
   if (node.op.is<op::Reshape>() && is_static(result.shape())) {
     return inputs.front().reshaped(evaluate(result.shape()));
   }
-  const bool is_cheap =
-      only_moves(node.op) || node.op.is<op::Pointwise, op::Cast, op::Reduce, op::Iota>();
+  const bool is_cheap = only_moves(node.op) ||
+                        node.op.is<op::Pointwise, op::Cast, op::Reduce, op::Iota, op::Gather>();
   if (!is_cheap || !is_small(result) || !std::ranges::all_of(node.inputs, is_small)) {
     return std::nullopt;
   }
@@ -90,9 +91,6 @@ bool is_moderate(const Dim& dim) {
   return dim.constant_term() >= -kLargestExtent && dim.constant_term() <= kLargestExtent;
 }
 
-// 1 where `gap` is positive, and 0 elsewhere.
-Dim is_positive(const Dim& gap) { return min(max(gap, 0), 1); }
-
 std::optional<Dim> apply(Fn fn, const Dims& operands) {
   const Dim& a = operands.front();
   const Dim& b = operands.back();
@@ -109,6 +107,10 @@ std::optional<Dim> apply(Fn fn, const Dims& operands) {
     case Fn::min: return min(a, b);
     case Fn::max: return max(a, b);
     case Fn::equal: return 1 - is_positive(a - b) - is_positive(b - a);
+    case Fn::less: return is_positive(b - a);
+    case Fn::less_equal: return 1 - is_positive(a - b);
+    case Fn::mod: return mod(a, b);
+    case Fn::rem: return rounds_down ? std::optional(mod(a, b)) : std::nullopt;
     case Fn::select: return a * operands[1] + (1 - a) * b;
     default: return std::nullopt;
   }

@@ -17,6 +17,9 @@ class FoldingBuilder final : public Builder {
   Wire add(Op op, std::vector<Value> inputs) override;
 };
 
+// 1 where `gap` is positive, and 0 elsewhere.
+inline Dim is_positive(const Dim& gap) { return min(max(gap, 0), 1); }
+
 // Null unless `value` is a constant.
 const Tensor* known_constant(Value value);
 

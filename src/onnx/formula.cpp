@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "onnx/folding_builder.h"
+
 namespace swage::onnx {
 
 int choice(const NodeView& node, std::string_view name,
@@ -67,6 +69,24 @@ Wire clamped(Wire x, const Dim& low, const Dim& high) {
 
 Wire where(Value condition, Wire x, double otherwise) {
   return x.builder->select(condition, x, x.builder->scalar_like(x, otherwise));
+}
+
+Wire is_nan(Wire x) { return x.builder->unary(Fn::bit_not, x.builder->equal(x, x)); }
+
+Dim moderated(const Dim& size) {
+  constexpr int64_t kFar = int64_t{1} << 41;
+  return size.is_constant() ? std::clamp(size.constant(), -kFar, kFar) : size;
+}
+
+Dim from_start(const Dim& position, const Dim& extent) {
+  const Dim near = moderated(position);
+  return near + is_positive(-near) * extent;
+}
+
+Wire checked_offset(Wire offset, const Dim& extent) {
+  Builder& b = *offset.builder;
+  const Wire x = b.cast(offset, DType::i64);
+  return b.checked_index(b.select(b.less(x, size_as(x, 0)), x - size_as(x, extent), x), extent);
 }
 
 Wire one_for_zero(Wire x) {

@@ -42,6 +42,18 @@ Wire clamped(Wire x, const Dim& low, const Dim& high);
 // `x` where `condition` holds, and `otherwise` elsewhere.
 Wire where(Value condition, Wire x, double otherwise);
 
+Wire is_nan(Wire x);
+
+// Brings a constant such as "to the end" nearer, so that it is beyond any extent but far from
+// overflowing.
+Dim moderated(const Dim& size);
+
+// A negative position counts from the end. Its sign may depend on the run.
+Dim from_start(const Dim& position, const Dim& extent);
+
+// As Builder::checked_index, but a negative one fails the run too.
+Wire checked_offset(Wire offset, const Dim& extent);
+
 // Makes a divisor safe.
 Wire one_for_zero(Wire x);
 

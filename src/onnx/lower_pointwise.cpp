@@ -4,6 +4,7 @@
 
 #include "onnx/element_type.h"
 #include "onnx/folding_builder.h"
+#include "onnx/formula.h"
 #include "onnx/operators.h"
 #include "swage/error.h"
 
@@ -29,6 +30,41 @@ Value variadic(Call& call) {
   return result;
 }
 
+template <Fn kFn>
+Value swapped(Call& call) {
+  return call.builder().binary(kFn, call.input(1), call.input(0));
+}
+
+Value mean(Call& call) {
+  Builder& b = call.builder();
+  const std::vector<Value> inputs = call.inputs();
+  Wire sum = b.widen(inputs[0]);
+  for (size_t i = 1; i < inputs.size(); ++i) sum = sum + b.widen(inputs[i]);
+  return b.cast(sum / static_cast<double>(inputs.size()), inputs[0].dtype());
+}
+
+Value modulo(Call& call) {
+  return call.flag("fmod") ? binary<Fn::rem>(call) : binary<Fn::mod>(call);
+}
+
+Value bit_shift(Call& call) {
+  if (!call.has("direction")) throw_invalid("its attribute 'direction' is missing");
+  const bool to_left = choice(call, "direction", {"LEFT", "RIGHT"}) == 0;
+  return to_left ? binary<Fn::shift_left>(call) : binary<Fn::shift_right>(call);
+}
+
+Value detect_nan(Call& call) { return is_nan(call.input(0)); }
+
+Value detect_infinity(Call& call) {
+  Builder& b = call.builder();
+  const Wire x = call.input(0);
+  const bool positive = call.flag("detect_positive", true);
+  const bool negative = call.flag("detect_negative", true);
+  if (!positive && !negative) return b.broadcast(b.scalar(DType::boolean, 0), x.shape());
+  return b.equal(positive && negative ? b.unary(Fn::abs, x) : x,
+                 b.scalar_like(x, positive ? kInfinity : -kInfinity));
+}
+
 Value identity(Call& call) { return call.input(0); }
 
 Value reciprocal(Call& call) { return 1.0 / call.input(0); }
@@ -45,17 +81,8 @@ Value power(Call& call) {
   return b.cast(b.binary(Fn::pow, base, b.cast(exponent, base.dtype())), x.dtype());
 }
 
-Value where(Call& call) {
+Value select(Call& call) {
   return call.builder().select(call.input(0), call.input(1), call.input(2));
-}
-
-Value relu(Call& call) { return call.builder().relu(call.input(0)); }
-
-Value leaky_relu(Call& call) {
-  Builder& b = call.builder();
-  const Wire x = call.input(0);
-  const Wire is_negative = b.binary(Fn::less, x, b.scalar_like(x, 0));
-  return b.select(is_negative, x * call.real("alpha", 0.01), x);
 }
 
 Value clip(Call& call) {
@@ -69,19 +96,6 @@ Value clip(Call& call) {
   limit(Fn::max, "min", 1);
   limit(Fn::min, "max", 2);
   return x;
-}
-
-Value hard_sigmoid(Call& call) {
-  Builder& b = call.builder();
-  const Wire x = call.input(0);
-  const Wire line = b.widen(x) * call.real("alpha", 0.2) + call.real("beta", 0.5);
-  return b.cast(b.clip(line, 0, 1), x.dtype());
-}
-
-Value hard_swish(Call& call) {
-  Builder& b = call.builder();
-  const Wire x = b.widen(call.input(0));
-  return b.cast(x * b.clip(x * (1.0 / 6) + 0.5, 0, 1), call.input(0).dtype());
 }
 
 Value cast(Call& call) { return call.builder().cast(call.input(0), to_dtype(call.integer("to"))); }
@@ -113,10 +127,16 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Acos", 7, unary<Fn::acos>},
     {"Acosh", 9, unary<Fn::acosh>},
     {"Add", 7, binary<Fn::add>},
+    {"And", 7, binary<Fn::bit_and>},
     {"Asin", 7, unary<Fn::asin>},
     {"Asinh", 9, unary<Fn::asinh>},
     {"Atan", 7, unary<Fn::atan>},
     {"Atanh", 9, unary<Fn::atanh>},
+    {"BitShift", 11, bit_shift},
+    {"BitwiseAnd", 18, binary<Fn::bit_and>},
+    {"BitwiseNot", 18, unary<Fn::bit_not>},
+    {"BitwiseOr", 18, binary<Fn::bit_or>},
+    {"BitwiseXor", 18, binary<Fn::bit_xor>},
     {"Cast", 6, cast, "", refuse_cast},
     {"CastLike", 15, cast_like},
     {"Ceil", 1, unary<Fn::ceil>},
@@ -130,19 +150,25 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Exp", 1, unary<Fn::exp>},
     {"Expm1", 29, unary<Fn::expm1>},
     {"Floor", 1, unary<Fn::floor>},
-    {"HardSigmoid", 1, hard_sigmoid},
-    {"HardSwish", 14, hard_swish},
+    {"Greater", 7, swapped<Fn::less>},
+    {"GreaterOrEqual", 12, swapped<Fn::less_equal>},
     {"Identity", 1, identity},
-    {"LeakyRelu", 1, leaky_relu},
+    {"IsInf", 10, detect_infinity},
+    {"IsNaN", 9, detect_nan},
+    {"Less", 7, binary<Fn::less>},
+    {"LessOrEqual", 12, binary<Fn::less_equal>},
     {"Log", 1, unary<Fn::log>},
     {"Log1p", 29, unary<Fn::log1p>},
     {"Max", 1, variadic<Fn::max>},
+    {"Mean", 1, mean},
     {"Min", 1, variadic<Fn::min>},
+    {"Mod", 10, modulo},
     {"Mul", 7, binary<Fn::mul>},
     {"Neg", 1, unary<Fn::neg>},
+    {"Not", 1, unary<Fn::bit_not>},
+    {"Or", 7, binary<Fn::bit_or>},
     {"Pow", 7, power},
     {"Reciprocal", 1, reciprocal},
-    {"Relu", 1, relu},
     {"Round", 11, unary<Fn::round>},
     {"Sigmoid", 1, unary<Fn::sigmoid>},
     {"Sign", 9, unary<Fn::sign>},
@@ -153,7 +179,8 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"Sum", 1, variadic<Fn::add>},
     {"Tan", 7, unary<Fn::tan>},
     {"Tanh", 1, unary<Fn::tanh>},
-    {"Where", 9, where},
+    {"Where", 9, select},
+    {"Xor", 7, binary<Fn::bit_xor>},
 });
 
 }  // namespace

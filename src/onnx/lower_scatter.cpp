@@ -5,6 +5,7 @@
 #include <array>
 #include <limits>
 
+#include "onnx/formula.h"
 #include "onnx/operators.h"
 #include "ops/checks.h"
 #include "ops/scatter.h"
@@ -132,15 +133,11 @@ Value scatter_nd(Call& call) {
 // Where each sample's update starts: [batch, 1, ...]. It must leave room for all of it.
 Wire write_positions(const Call& call, const Dim& choices, bool wraps) {
   Builder& b = call.builder();
-  const Wire zero = b.scalar(DType::i64, 0);
-  if (!call.has_input(2)) return zero;
+  if (!call.has_input(2)) return b.scalar(DType::i64, 0);
   Shape shape(call.input(0).rank(), 1);
   shape[0] = call.input(0).shape()[0];
   const Wire starts = b.reshape(b.cast(call.input(2), DType::i64), shape);
-  if (wraps) return starts;
-  // A negative one does not count from the end here, so it is moved out of range.
-  const Wire below = starts - b.size_like(starts, choices);
-  return b.checked_index(b.select(b.less(starts, zero), below, starts), choices);
+  return wraps ? starts : checked_offset(starts, choices);
 }
 
 // The update is one run of positions, so each element can look up its own value.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "onnx/formula.h"
 #include "onnx/operators.h"
 #include "swage/error.h"
 
@@ -95,14 +96,62 @@ Value expand(Call& call) {
   return b.broadcast(x, std::move(shape));
 }
 
+Value tile(Call& call) {
+  Builder& b = call.builder();
+  Wire x = call.input(0);
+  const std::vector<Dim> repeats = call.sizes_input(1, "repeats");
+  if (std::ssize(repeats) != x.rank()) {
+    throw_invalid(fmt::format("it has {} repeats for {}", repeats.size(), to_string(x.type())));
+  }
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (repeats[axis] == 1) continue;
+    Shape spread = x.shape();
+    spread.insert(spread.begin() + axis, moderated(repeats[axis]));
+    Shape merged = x.shape();
+    merged[axis] *= spread[axis];
+    x = b.reshape(b.broadcast(b.unsqueeze(x, {axis}), std::move(spread)), std::move(merged));
+  }
+  return x;
+}
+
+// Whether the place in a block varies more slowly than the channel, along the deep tensor's axis 1.
+bool is_block_major(const NodeView& node) { return choice(node, "mode", {"DCR", "CRD"}) == 0; }
+
+Value depth_to_space(Call& call) {
+  Builder& b = call.builder();
+  const Wire x = input_of_rank(call, 0, 4);
+  const Shape& in = x.shape();
+  const int64_t block = count_attribute(call, "blocksize");
+  const Dim channels = exact_quotient(b, in[1], block * block, "the number of channels");
+  const Wire blocks =
+      is_block_major(call)
+          ? b.transpose(split_axis(x, 1, {block, block, channels}), {0, 3, 4, 1, 5, 2})
+          : b.transpose(split_axis(x, 1, {channels, block, block}), {0, 1, 4, 2, 5, 3});
+  return b.reshape(blocks, {in[0], channels, in[2] * block, in[3] * block});
+}
+
+Value space_to_depth(Call& call) {
+  Builder& b = call.builder();
+  const Wire x = input_of_rank(call, 0, 4);
+  const Shape& in = x.shape();
+  const int64_t block = count_attribute(call, "blocksize");
+  const Dim height = exact_quotient(b, in[2], block, "the height");
+  const Dim width = exact_quotient(b, in[3], block, "the width");
+  const Wire blocks = b.reshape(x, {in[0], in[1], height, block, width, block});
+  const Axes perm = is_block_major(call) ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4};
+  return b.reshape(b.transpose(blocks, perm), {in[0], in[1] * block * block, height, width});
+}
+
 constexpr std::string_view kKnownAxes = "The axes are known at build time.";
-constexpr std::string_view kKnownShape = "The shape is known at build time.";
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"Expand", 8, expand, kKnownShape},
+    {"DepthToSpace", 1, depth_to_space},
+    {"Expand", 8, expand},
     {"Flatten", 1, flatten},
-    {"Reshape", 1, reshape, kKnownShape},
+    {"Reshape", 1, reshape},
+    {"SpaceToDepth", 1, space_to_depth},
     {"Squeeze", 1, squeeze, kKnownAxes},
+    {"Tile", 6, tile},
     {"Transpose", 1, transpose},
     {"Unsqueeze", 1, unsqueeze, kKnownAxes},
 });

@@ -8,13 +8,14 @@ namespace {
 std::map<std::string_view, const Operator*> index_by_name() {
   std::map<std::string_view, const Operator*> index;
   for (const std::span<const Operator> family :
-       {constant_operators(),  index_operators(),     linear_operators(),
-        norm_operators(),      order_operators(),     scatter_operators(),
-        selection_operators(), pointwise_operators(), reduce_operators(),
-        shape_operators(),     window_operators(),    attention_operators(),
-        einsum_operators(),    grid_operators(),      linear_attention_operators(),
-        pool_operators(),      quantize_operators(),  region_operators(),
-        resize_operators(),    spectrum_operators(),  transposed_operators()}) {
+       {activation_operators(), gather_operators(),           constant_operators(),
+        index_operators(),      linear_operators(),           norm_operators(),
+        order_operators(),      scatter_operators(),          selection_operators(),
+        pointwise_operators(),  reduce_operators(),           shape_operators(),
+        window_operators(),     attention_operators(),        einsum_operators(),
+        grid_operators(),       linear_attention_operators(), pool_operators(),
+        quantize_operators(),   region_operators(),           resize_operators(),
+        spectrum_operators(),   transposed_operators()}) {
     for (const Operator& entry : family) index.emplace(entry.name, &entry);
   }
   return index;

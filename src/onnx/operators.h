@@ -30,7 +30,9 @@ struct Operator {
 const Operator* find_operator(std::string_view name);
 
 // Each family is defined in lower_FAMILY.cpp.
+std::span<const Operator> activation_operators();
 std::span<const Operator> constant_operators();
+std::span<const Operator> gather_operators();
 std::span<const Operator> index_operators();
 std::span<const Operator> linear_operators();
 std::span<const Operator> norm_operators();
