@@ -13,11 +13,15 @@ std::vector<Rule> simplification_rules();
 // Moves a per-channel scale into the weights before it, and merges the shifts that follow them.
 std::vector<Rule> batch_norm_rules();
 
+// Replace the steps of a norm or a softmax by the primitive. They expect twins to be merged.
+std::vector<Rule> norm_rules();
+std::vector<Rule> softmax_rules();
+
 // The rule remembers the nodes that it has seen, so it serves one run of the rewriter, alone.
 Rule common_subexpression_rule();
 
-// Marks the nodes, and halves the constant operands of convolutions and matmuls. Folding constants
-// afterwards would undo that.
+// Marks the nodes that can bear it, in bodies too, and halves the constant operands of convolutions
+// and matmuls. Folding constants afterwards would undo that.
 void apply_precision(Graph& graph, Precision precision);
 
 // Float ports become f16, and those of four axes channels-last.

@@ -41,7 +41,12 @@ void run_portable_passes(Graph& graph, const PassOptions& options) {
       {"simplify", rewrite(folding_and_simplification_rules)},
       {"fold-batch-norm", rewrite(batch_norm_rules)},
       {"common-subexpressions", rewrite([] { return std::vector{common_subexpression_rule()}; })},
-      {"precision", [&](Graph& each) { apply_precision(each, options.precision); }},
+      {"recognise-norms", rewrite(norm_rules)},
+      {"recognise-softmax", rewrite(softmax_rules)},
+      {"precision",
+       [&](Graph& each) {
+         if (&each == &graph) apply_precision(graph, options.precision);
+       }},
       {"fast-io",
        [&](Graph& each) {
          if (options.fast_io && &each == &graph) apply_fast_io(graph, options.precision);

@@ -6,12 +6,15 @@
 #include "ops/broadcast.h"
 #include "ops/cast.h"
 #include "ops/concat.h"
+#include "ops/constant.h"
+#include "ops/iota.h"
 #include "ops/pad.h"
 #include "ops/pointwise.h"
 #include "ops/reshape.h"
 #include "ops/slice.h"
 #include "ops/transpose.h"
 #include "passes/passes.h"
+#include "passes/patterns.h"
 
 namespace swage {
 namespace {
@@ -80,6 +83,27 @@ std::optional<Value> skip_widening(Rewriter& rw, Match<op::Cast> outer) {
   return rw.add(outer.op(), {inner->input(0)});
 }
 
+// f(broadcast(x), y) -> broadcast(f(x, y)), which keeps a mask as small as what it is made from
+std::optional<Value> delay_broadcast(Rewriter& rw, Node& node) {
+  if (!node.op.is<op::Pointwise, op::Cast>()) return std::nullopt;
+  std::vector<Value> inputs = node.inputs;
+  for (Value& input : inputs) {
+    if (input.node->op.is<op::Broadcast>()) input = operand(input, 0);
+  }
+  if (inputs == node.inputs) return std::nullopt;
+  return conform(rw, rw.add(node.op, std::move(inputs)), node.types[0]);
+}
+
+// 0 <= iota -> true. Exporters start a mask so.
+std::optional<Value> decide_position_test(Rewriter& rw, Match<op::Pointwise> node) {
+  if (node.op().fn != Fn::less_equal || scalar_of(node.input(0)) != 0) return std::nullopt;
+  Value positions = node.input(1);
+  while (is_rearrangement(*positions.node)) positions = operand(positions, 0);
+  if (!positions.node->op.is<op::Iota>()) return std::nullopt;
+  const Value truth = rw.add(op::Constant{Tensor::integers({}, {1}).cast(DType::boolean)}, {});
+  return conform(rw, truth, node.value().type());
+}
+
 bool is_filled_with(Value value, double wanted) {
   const Tensor* tensor = constant_of(value);
   if (!tensor) return false;
@@ -116,6 +140,8 @@ std::vector<Rule> simplification_rules() {
           rule("merge-broadcasts", skip_inner<op::Broadcast>),
           rule("merge-slices", merge_slices),
           rule("skip-widening", skip_widening),
+          {"delay-broadcast", delay_broadcast},
+          rule("decide-position-test", decide_position_test),
           rule("drop-neutral", drop_neutral)};
 }
 
