@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "ops/branch.h"
+#include "ops/cast.h"
 #include "ops/loop.h"
 #include "ops/read_sizes.h"
+#include "ops/size_list.h"
 
 namespace swage::lower {
 namespace {
@@ -33,9 +35,7 @@ class ControlLowering {
 
   void branch(const op::Branch& op) {
     const std::vector<View> inputs = operands_from(1);
-    const View condition = integers(node_.inputs[0].shape());
-    graph_.copy(node_.inputs[0], condition);
-    const int to_else = jump_unless(read_condition(condition));
+    const int to_else = jump_unless(condition_of(node_.inputs[0]));
     branch_body(op, *op.then_body, inputs);
     const int to_end = jump_unless(0);
     writer_.point_here(to_else);
@@ -49,7 +49,11 @@ class ControlLowering {
     Assignment start = {{trip}, {0}};
     for (int i = 0; i < op.carried; ++i)
       start.match(op.varying, node_.types[i].shape, node_.inputs[i].shape());
-    assign(start);
+    std::vector<int> carried_buffers;
+    carried_buffers.reserve(op.carried);
+    for (int i = 0; i < op.carried; ++i) carried_buffers.push_back(result(i).buffer);
+    // A first value may be empty, and then no layer claims its buffer before the loop.
+    assign(start, carried_buffers);
     for (int i = 0; i < op.carried; ++i) graph_.copy(node_.inputs[i], result(i));
 
     const int top = writer_.position();
@@ -154,6 +158,17 @@ class ControlLowering {
     return {fmt::format("{} of {} at step {}", role, name_of(node_), id_), range};
   }
 
+  // The host need not wait for a condition that follows from sizes.
+  Dim condition_of(Value value) {
+    const Node& source = value.node->op.is<op::Cast>() ? *value.node->inputs[0].node : *value.node;
+    if (const auto* list = source.op.as<op::SizeList>(); list && list->values.front().min() >= 0) {
+      return list->values.front();
+    }
+    const View condition = integers({});
+    graph_.copy(value, condition);
+    return read_condition(condition);
+  }
+
   Dim read_condition(const View& condition) {
     const Symbol symbol = own_symbol("condition", {0, 1, 1});
     read({symbol}, condition);
@@ -165,11 +180,11 @@ class ControlLowering {
       writer_.add_control({.kind = Kind::read, .symbols = declare(symbols)}, node_, {sizes.buffer});
   }
 
-  void assign(const Assignment& assignment) {
+  void assign(const Assignment& assignment, std::vector<int> claimed_buffers = {}) {
     if (assignment.symbols.empty()) return;
     writer_.add_control(
         {.kind = Kind::assign, .symbols = declare(assignment.symbols), .values = assignment.values},
-        node_);
+        node_, std::move(claimed_buffers));
   }
 
   int jump_unless(const Dim& positive) {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "onnx/folding_builder.h"
+#include "onnx/scope.h"
 #include "swage/error.h"
 
 namespace swage::onnx {
@@ -82,9 +83,18 @@ const TensorProto& NodeView::tensor(std::string_view name) const {
   return only_value(name, require(name, Kind::tensor).tensors);
 }
 
-Call::Call(const NodeView& node, Builder& builder, std::vector<Value> inputs)
+const Names& NodeView::texts(std::string_view name) const {
+  return require(name, Kind::text).texts;
+}
+
+const GraphProto& NodeView::graph(std::string_view name) const {
+  return only_value(name, require(name, Kind::graph).graphs);
+}
+
+Call::Call(const NodeView& node, Scope& scope, std::vector<Value> inputs)
     : NodeView(node),
-      builder_(builder),
+      scope_(scope),
+      builder_(scope.frame().builder()),
       inputs_(std::move(inputs)),
       outputs_(this->node().outputs.size()) {}
 

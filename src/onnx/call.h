@@ -10,6 +10,8 @@
 
 namespace swage::onnx {
 
+class Scope;
+
 // Throws an InputError for a node that breaks its operator's definition.
 [[noreturn]] void throw_invalid(std::string cause);
 
@@ -31,7 +33,13 @@ class NodeView {
   std::string_view text(std::string_view name, std::string_view fallback) const;
   const Ints& integers(std::string_view name) const;
   const std::vector<float>& reals(std::string_view name) const;
+  const Names& texts(std::string_view name) const;
   const TensorProto& tensor(std::string_view name) const;
+  const GraphProto& graph(std::string_view name) const;
+
+  // With those that are left out.
+  int input_count() const { return static_cast<int>(node_.inputs.size()); }
+  int output_count() const { return static_cast<int>(node_.outputs.size()); }
 
  protected:
   const NodeProto& node() const { return node_; }
@@ -47,9 +55,10 @@ class NodeView {
 // What a lowering function sees: one node, the values of its inputs, and where to add primitives.
 class Call : public NodeView {
  public:
-  Call(const NodeView& node, Builder& builder, std::vector<Value> inputs);
+  Call(const NodeView& node, Scope& scope, std::vector<Value> inputs);
 
   Builder& builder() const { return builder_; }
+  Scope& scope() const { return scope_; }
 
   // These throw for an input that is left out.
   Wire input(int index) const;
@@ -81,6 +90,7 @@ class Call : public NodeView {
  private:
   [[noreturn]] void throw_not_known(int index, std::string_view role) const;
 
+  Scope& scope_;
   Builder& builder_;
   std::vector<Value> inputs_, outputs_;
 };

@@ -3,6 +3,7 @@
 // The messages of an ONNX file as plain structs. Their views point into `Model::file`.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,6 +60,7 @@ struct NodeProto {
   std::string_view name, op_type, domain, overload;
   Names inputs, outputs;
   std::vector<Attribute> attributes;
+  int64_t opset = 0;  // of the function that it came from; 0 for the model's
 };
 
 struct GraphProto {
@@ -87,6 +89,9 @@ struct Model {
   int64_t opset = 0;  // of the standard domain; 0 if the model does not use it
   GraphProto graph;
   std::vector<FunctionProto> functions;
+  std::shared_ptr<const void> new_names;  // those that are not in the file
+
+  int64_t opset_of(const NodeProto& node) const { return node.opset != 0 ? node.opset : opset; }
 };
 
 // The node's name, or its operator and first output if it has none: "Relu_y".

@@ -4,6 +4,7 @@
 
 #include "ir/network_state.h"
 #include "onnx/decoder.h"
+#include "onnx/functions.h"
 #include "onnx/importer.h"
 #include "onnx/node_order.h"
 #include "onnx/survey.h"
@@ -12,9 +13,15 @@
 namespace swage {
 namespace {
 
+onnx::Model decode(SharedBytes file, std::string place, const std::filesystem::path& folder) {
+  onnx::Model model = onnx::decode_model(std::move(file), std::move(place), folder);
+  onnx::inline_functions(model);
+  return model;
+}
+
 onnx::Model decode_file(const std::filesystem::path& path) {
   const std::filesystem::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  return onnx::decode_model(map_file(path), describe_file(path), folder);
+  return decode(map_file(path), describe_file(path), folder);
 }
 
 // Outputs are told apart by name, so one that is listed twice is given once.
@@ -51,7 +58,7 @@ Network read_onnx(const std::filesystem::path& path) { return to_network(decode_
 
 Network parse_onnx(std::span<const std::byte> model, const std::filesystem::path& folder) {
   const auto copy = std::make_shared<const std::vector<std::byte>>(model.begin(), model.end());
-  return to_network(onnx::decode_model({*copy, copy}, "the model in memory", folder));
+  return to_network(decode({*copy, copy}, "the model in memory", folder));
 }
 
 OnnxInfo inspect_onnx(const std::filesystem::path& path) { return onnx::survey(decode_file(path)); }

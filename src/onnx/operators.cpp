@@ -15,7 +15,8 @@ std::map<std::string_view, const Operator*> index_by_name() {
         window_operators(),     attention_operators(),        einsum_operators(),
         grid_operators(),       linear_attention_operators(), pool_operators(),
         quantize_operators(),   region_operators(),           resize_operators(),
-        spectrum_operators(),   transposed_operators()}) {
+        spectrum_operators(),   transposed_operators(),       control_operators(),
+        recurrent_operators()}) {
     for (const Operator& entry : family) index.emplace(entry.name, &entry);
   }
   return index;

@@ -33,6 +33,8 @@ const Operator* find_operator(std::string_view name);
 std::span<const Operator> activation_operators();
 std::span<const Operator> constant_operators();
 std::span<const Operator> gather_operators();
+std::span<const Operator> control_operators();
+std::span<const Operator> recurrent_operators();
 std::span<const Operator> index_operators();
 std::span<const Operator> linear_operators();
 std::span<const Operator> norm_operators();

@@ -35,27 +35,18 @@ std::string type_refusal(const ValueInfo& info) {
   return fmt::format("{} values are not supported", info.container);
 }
 
-bool is_local_function(const Model& model, const NodeProto& node) {
-  return std::ranges::any_of(model.functions, [&](const FunctionProto& function) {
-    return function.name == node.op_type && function.domain == node.domain;
-  });
-}
-
 std::string node_refusal(const Model& model, const NodeProto& node) {
-  if (is_local_function(model, node)) {
-    return "calls of the model's own functions are not supported; expand them with onnx.inliner";
-  }
   if (!node.domain.empty()) return "only operators of the standard domain are supported";
   const Operator* entry = find_operator(node.op_type);
   if (entry == nullptr) return "this operator is not supported";
-  if (model.opset < entry->first_opset || model.opset > kNewestOpset) {
+  const int64_t opset = model.opset_of(node);
+  if (opset < entry->first_opset || opset > kNewestOpset) {
     return fmt::format(
         "it is supported in opsets {} to {}, and the model has {}; try onnx.version_converter",
-        entry->first_opset, kNewestOpset, model.opset);
+        entry->first_opset, kNewestOpset, opset);
   }
   if (entry->refusal == nullptr) return {};
-  return located([&] { return describe(node); },
-                 [&] { return entry->refusal({node, model.opset}); });
+  return located([&] { return describe(node); }, [&] { return entry->refusal({node, opset}); });
 }
 
 void refuse(OnnxInfo& info, std::string_view name, std::string_view kind, std::string reason) {

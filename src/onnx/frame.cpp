@@ -1,0 +1,62 @@
+#include "onnx/frame.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ops/constant.h"
+#include "ops/input.h"
+
+namespace swage::onnx {
+
+Frame::Frame(Graph& graph) { own_builder_.emplace(graph); }
+
+Frame::Frame(Frame& outer, Kind kind) : outer_(&outer), depth_(outer.depth_ + 1) {
+  if (kind == Kind::inlined) return;
+  body_ = std::make_shared<Graph>();
+  own_builder_.emplace(*body_, outer.builder());
+  own_builder_->set_source(outer.builder().source());
+}
+
+Wire Frame::capture(Value outer) {
+  Builder& b = builder();
+  if (!body_) return b.wire(outer);
+  Value& inner = inner_of_[outer];
+  if (inner) return b.wire(inner);
+  if (outer.node->op.is<op::Constant>()) {
+    inner = body_->add(outer.node->op, {}, outer.node->sources);
+  } else if (std::optional<std::vector<Dim>> sizes = known_sizes(outer)) {
+    inner = b.cast(b.sizes(evaluate(outer.shape()), std::move(*sizes)), outer.dtype());
+  } else {
+    inner = body_->add(op::Input{outer.dtype(), outer.shape()}, {});
+    outer_of_[inner.node] = outer;
+  }
+  return b.wire(inner);
+}
+
+Wire Frame::capture(Value outer, const Frame& home) {
+  return this == &home ? builder().wire(outer) : capture(outer_->capture(outer, home));
+}
+
+void Frame::finish(std::vector<Value>& captured) {
+  body_->remove_dead_nodes();
+  inner_of_.clear();
+  for (const auto& node : body_->nodes) {
+    const auto found = outer_of_.find(node.get());
+    if (found == outer_of_.end()) continue;
+    inner_of_[found->second] = node->value();
+    if (std::ranges::count(captured, found->second) == 0) captured.push_back(found->second);
+  }
+}
+
+void Frame::take_inputs(const std::vector<Value>& captured) {
+  for (const Value& outer : captured) {
+    Value& inner = inner_of_[outer];
+    if (!inner) inner = body_->add(op::Input{outer.dtype(), outer.shape()}, {});
+    body_->inputs.push_back({fmt::format("input{}", body_->inputs.size()), inner});
+  }
+  std::ranges::stable_partition(body_->nodes,
+                                [](const auto& node) { return node->op.template is<op::Input>(); });
+}
+
+}  // namespace swage::onnx
