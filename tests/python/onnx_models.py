@@ -59,3 +59,9 @@ def assert_same(actual, expected):
 
 def assert_matches_onnxruntime(model, inputs, device):
     assert_same(build(model, device).run(inputs), run_onnxruntime(model, inputs))
+
+
+def subgraph(nodes, inputs, outputs):
+    """The body of an If, Loop or Scan. Its types are left to inference."""
+    ports = [map(helper.make_empty_tensor_value_info, names) for names in (inputs, outputs)]
+    return helper.make_graph(nodes, "body", *map(list, ports))
