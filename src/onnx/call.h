@@ -24,7 +24,6 @@ class NodeView {
   int64_t opset() const { return opset_; }
   bool has_input(int index) const;
   bool has_output(int index) const;
-  int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool has(std::string_view name) const { return find(name) != nullptr; }
 
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;

@@ -74,7 +74,8 @@ def test_overloads_and_what_a_call_leaves_out(device):
         call("F", ["u", "one"], ["y"], overload="clip"),
     ]
     weights = {"half": np.float32(0.5), "one": np.float32(1)}
-    assert_matches_onnxruntime(with_functions(nodes, functions, weights=weights), X, device)
+    engine = build(with_functions(nodes, functions, weights=weights), device)
+    assert_same(engine.run(X), {"y": np.maximum(np.exp(-np.minimum(X["x"], 0.5)), 1)})
 
 
 def test_calls_within_and_around_branches(device):
