@@ -35,4 +35,13 @@ struct OnnxInfo {
 // Describes a model, even one that `read_onnx` refuses as unsupported.
 OnnxInfo inspect_onnx(const std::filesystem::path& path);
 
+struct OnnxOperator {
+  std::string name;
+  int64_t first_opset = 0, last_opset = 0;
+  std::string limits;
+};
+
+// The operators of the standard domain that Swage imports, sorted by name.
+std::vector<OnnxOperator> onnx_operators();
+
 }  // namespace swage

@@ -209,6 +209,13 @@ void bind_functions(nb::module_& module) {
   module.def("build", build_engine, nb::arg("network"), nb::arg("precision"), nb::arg("device"),
              nb::arg("target"), nb::arg("profiles"), nb::arg("fast_io"), nb::arg("tactics"),
              nb::arg("cache"), nb::arg("dump"), nb::arg("progress").none());
+  module.def("onnx_operators", [] {
+    nb::list rows;
+    for (const OnnxOperator& entry : onnx_operators()) {
+      rows.append(nb::make_tuple(entry.name, entry.first_opset, entry.last_opset, entry.limits));
+    }
+    return rows;
+  });
   module.def("run_reference", run_network);
   module.def("load", load, WithoutGil());
   module.def("has_gpu", has_gpu, WithoutGil());

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "onnx/folding_builder.h"
 #include "onnx/scope.h"
 #include "swage/error.h"
 
@@ -128,8 +127,13 @@ std::vector<Dim> Call::sizes_input(int index, std::string_view role) const {
 }
 
 std::vector<Dim> Call::sizes_from(Value value, int index, std::string_view role) const {
-  if (auto sizes = known_sizes(value)) return std::move(*sizes);
-  throw_not_known(index, role);
+  if (auto sizes = builder_.read_sizes(value)) return std::move(*sizes);
+  throw UnsupportedError(
+      {.cause = fmt::format(
+           "its input '{}' ({}) is not a short list whose bounds are known at build time",
+           node().inputs[index], role),
+       .cure = "give the model's input that decides it a range, with --values NAME=MIN,OPT,MAX "
+               "(`values` in Python and C++), or bound it in the model with a Min or Clip node"});
 }
 
 Ints Call::integers_input(int index, std::string_view role) const {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/builder.h"
+#include "onnx/folding_builder.h"
 #include "onnx/model.h"
 
 namespace swage::onnx {
@@ -66,8 +66,8 @@ class Call : public NodeView {
   // An input that must hold one element, as a scalar.
   Wire scalar_input(int index) const;
 
-  // An input that serves as the parameter `role`, and so must be known at build time: as
-  // expressions of dimensions, or as constants.
+  // An input that serves as the parameter `role`. Sizes may vary within bounds that are known at
+  // build time; the others must be constants.
   std::vector<Dim> sizes_input(int index, std::string_view role) const;
   Ints integers_input(int index, std::string_view role) const;
   const Tensor& constant_input(int index, std::string_view role) const;
@@ -90,7 +90,7 @@ class Call : public NodeView {
   [[noreturn]] void throw_not_known(int index, std::string_view role) const;
 
   Scope& scope_;
-  Builder& builder_;
+  FoldingBuilder& builder_;
   std::vector<Value> inputs_, outputs_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/builder.h"
@@ -15,6 +16,33 @@ class FoldingBuilder final : public Builder {
   using Builder::Builder;
 
   Wire add(Op op, std::vector<Value> inputs) override;
+
+  // Gives the range of each element of one of the graph's inputs, in case a size depends on it.
+  void offer_values(Value input, std::vector<Range> ranges);
+
+  // Likewise for a body's input, which stands for the value `source` of the graph around it.
+  void inherit_values(Value input, const FoldingBuilder& outer, Value source);
+
+  // As known_sizes, but what only a run can tell becomes new dimensions, for which the host waits.
+  // Nothing, if such an element has no upper bound.
+  std::optional<std::vector<Dim>> read_sizes(Value value);
+
+ private:
+  struct Offer {
+    Graph* graph;
+    Value input;
+    std::vector<Range> ranges;
+  };
+
+  const std::vector<Range>& rely_on_values(Value input);
+  std::optional<Range> range_of(Value value);
+  bool is_readable(Value value, int depth);
+  bool has_readable_operands(Value value, int depth);
+  Value as_sizes(Value value, int depth);
+  Value read_elements(Value value, const std::vector<Range>& ranges);
+
+  std::unordered_map<Value, Offer> offered_;
+  std::unordered_map<Value, Value> read_;
 };
 
 // 1 where `gap` is positive, and 0 elsewhere.

@@ -30,6 +30,7 @@ Wire Frame::capture(Value outer) {
   } else {
     inner = body_->add(op::Input{outer.dtype(), outer.shape()}, {});
     outer_of_[inner.node] = outer;
+    builder().inherit_values(inner, outer_->builder(), outer);
   }
   return b.wire(inner);
 }

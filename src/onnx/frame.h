@@ -20,7 +20,7 @@ class Frame {
   explicit Frame(Graph& graph);
   Frame(Frame& outer, Kind kind);
 
-  Builder& builder() { return own_builder_ ? *own_builder_ : outer_->builder(); }
+  FoldingBuilder& builder() { return own_builder_ ? *own_builder_ : outer_->builder(); }
   const std::shared_ptr<Graph>& body() const { return body_; }
   int depth() const { return depth_; }
 

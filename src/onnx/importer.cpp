@@ -20,14 +20,17 @@ void expect_declared_type(const ValueInfo& output, Value value) {
 
 }  // namespace
 
-Graph import_graph(const Model& model, const Types& input_types) {
+Graph import_graph(const Model& model, const Types& input_types, const InputValues& values) {
   Graph graph;
   Frame frame(graph);
   Scope scope(model, frame);
   const std::vector<ValueInfo> inputs = free_inputs(model.graph);
   SWAGE_ASSERT(inputs.size() == input_types.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    scope.define(inputs[i].name, graph.add_input(std::string(inputs[i].name), input_types[i]));
+    const std::string name(inputs[i].name);
+    const Value input = graph.add_input(name, input_types[i]);
+    scope.define(inputs[i].name, input);
+    if (values.contains(name)) frame.builder().offer_values(input, values.at(name));
   }
   scope.lower_nodes();
   for (const ValueInfo& output : model.graph.outputs) {

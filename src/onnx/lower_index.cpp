@@ -39,9 +39,22 @@ Wire slice_axis(Wire x, int axis, const Dim& start, const Dim& end, int64_t step
   return x.builder->slice(x, axis, count == 0 ? 0 : first, count);
 }
 
+// Positions from data need no bounds of their own, as all beyond the extent mean the same.
+std::vector<Dim> slice_positions(const Call& call, std::string_view name, int index) {
+  if (call.has(name) || !is_integer(call.input(index).dtype()) || known_sizes(call.input(index))) {
+    return call.sizes_parameter(name, index);
+  }
+  int64_t longest = 0;
+  for (const Dim& extent : call.input(0).shape()) longest = std::max(longest, extent.max());
+  const Wire positions = call.builder().cast(call.input(index), DType::i64);
+  // Kernels are tuned for the middle of a range, so that of the ends lies at the extent.
+  const int64_t highest = name == "ends" ? 3 * longest : longest;
+  return call.sizes_from(clamped(positions, -longest - 1, highest), index, name);
+}
+
 Value slice(Call& call) {
-  const std::vector<Dim> starts = call.sizes_parameter("starts", 1);
-  const std::vector<Dim> ends = call.sizes_parameter("ends", 2);
+  const std::vector<Dim> starts = slice_positions(call, "starts", 1);
+  const std::vector<Dim> ends = slice_positions(call, "ends", 2);
   const Axes axes = listed_axes(call, 3, static_cast<int>(starts.size()));
   const Ints steps = call.has_input(4) ? call.integers_input(4, "steps") : Ints(axes.size(), 1);
   expect_length("starts", starts.size(), axes.size());

@@ -7,6 +7,7 @@
 
 #include "onnx/formula.h"
 #include "onnx/operators.h"
+#include "onnx/window_attributes.h"
 #include "ops/checks.h"
 #include "ops/scatter.h"
 
@@ -168,7 +169,34 @@ Value tensor_scatter(Call& call) {
   return b.select(is_new, b.gather(update, {axis}, {from}), cache);
 }
 
+Shape unpooled_shape(const Call& call) {
+  Shape shape = call.input(0).shape();
+  if (call.has_input(2)) return call.sizes_input(2, "output_shape");
+  const int rank = spatial_rank(call.input(0));
+  const Ints& taps = checked_list(call, "kernel_shape", rank, 1);
+  const Ints strides = optional_list(call, "strides", rank, 1);
+  const Ints pads = optional_list(call, "pads", 2 * rank, 0);
+  for (int axis = 0; axis < rank; ++axis) {
+    Dim& extent = shape[axis + 2];
+    extent = (extent - 1) * strides[axis] + taps[axis] - pads[axis] - pads[rank + axis];
+  }
+  return shape;
+}
+
+Value max_unpool(Call& call) {
+  Builder& b = call.builder();
+  const Wire x = call.input(0);
+  require_shape(x, call.input(1).shape());
+  const Shape shape = unpooled_shape(call);
+  const Dim count = product(x.shape());
+  const Wire updates = b.reshape(b.widen(x), {count, 1});
+  const Wire targets = checked_offset(b.reshape(call.input(1), {count}), product(shape));
+  const Wire zeros = b.broadcast(b.scalar_like(updates, 0), {product(shape), 1});
+  return b.cast(b.reshape(b.add(op::Scatter{}, {zeros, targets, updates}), shape), x.dtype());
+}
+
 constexpr auto kOperators = std::to_array<Operator>({
+    {"MaxUnpool", 9, max_unpool},
     {"Scatter", 9, scatter_elements},
     {"ScatterElements", 11, scatter_elements},
     {"ScatterND", 11, scatter_nd},

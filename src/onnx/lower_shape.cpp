@@ -12,7 +12,19 @@
 namespace swage::onnx {
 namespace {
 
+Dim is_zero(const Dim& size) { return 1 - is_positive(size) - is_positive(-size); }
+
+// An extent of 0 copies the input's. Where the input may be empty, one that varies is taken at its
+// word: it is nearly always a dimension of the input.
+Dim copied_if_zero(const Dim& extent, Value x, int axis) {
+  if (extent == 0) return x.shape()[axis];
+  if (extent.min() > 0 || extent == x.shape()[axis] || product(x.shape()).min() == 0) return extent;
+  return extent + is_zero(extent) * x.shape()[axis];
+}
+
+// Which extent is -1, if any, may depend on the run.
 Value reshape(Call& call) {
+  Builder& b = call.builder();
   const Wire x = call.input(0);
   const Shape asked = call.sizes_parameter("shape", 1);
   const auto fail = [&](std::string_view why) {
@@ -20,25 +32,29 @@ Value reshape(Call& call) {
                                            to_string(asked), why),
                       .cure = "check the input shapes against those that the model was made for"});
   };
+  if (std::ranges::count(asked, Dim(-1)) > 1) fail("only one extent may be -1");
   Shape shape = asked;
-  std::optional<int> inferred;
+  std::vector<Dim> is_inferred;
+  Dim inferred = 0;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis].max() < -1) fail("an extent is negative");
-    if (shape[axis] == -1) {
-      if (inferred) fail("only one extent may be -1");
-      inferred = axis;
-      shape[axis] = 1;
-    } else if (shape[axis] == 0 && !call.flag("allowzero")) {
-      if (axis >= x.rank()) fail("a 0 copies an extent that the input lacks");
-      shape[axis] = x.shape()[axis];
+    if (asked[axis].max() < -1) fail("an extent is negative");
+    b.require_at_least(asked[axis], -1, "an extent and -1");
+    inferred += is_inferred.emplace_back(is_positive(-asked[axis]));
+    if (!call.flag("allowzero") && axis < x.rank()) {
+      shape[axis] = copied_if_zero(asked[axis], x, axis);
+    } else if (!call.flag("allowzero") && asked[axis] == 0) {
+      fail("a 0 copies an extent that the input lacks");
     }
+    if (is_inferred[axis] != 0) shape[axis] = max(shape[axis], is_inferred[axis]);
   }
-  if (inferred) {
-    const Dim others = product(shape);
-    if (others == 0) fail("beside an extent of 0, the -1 could be anything");
-    shape[*inferred] = floor_div(product(x.shape()), others);
-  }
-  return call.builder().reshape(x, std::move(shape));
+  if (inferred == 0) return b.reshape(x, std::move(shape));
+  b.require_at_least(1, inferred, "1 and the number of extents that are -1");
+  const Dim others = product(shape);
+  if (others == 0) fail("beside an extent of 0, the -1 could be anything");
+  const Dim rest = floor_div(product(x.shape()), others);
+  for (int axis = 0; axis < std::ssize(shape); ++axis)
+    shape[axis] += is_inferred[axis] * (rest - 1);
+  return b.reshape(x, std::move(shape));
 }
 
 Value flatten(Call& call) {
@@ -91,7 +107,15 @@ Value expand(Call& call) {
   const Wire x = b.with_rank(call.input(0), static_cast<int>(shape.size()));
   shape.insert(shape.begin(), x.rank() - shape.size(), 1);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (shape[axis] == 1) shape[axis] = x.shape()[axis];
+    const Dim& extent = x.shape()[axis];
+    if (extent == 1) continue;
+    if (!shape[axis].is_constant() && shape[axis].min() <= 1) {
+      const Dim is_kept = is_zero(shape[axis] - 1);
+      b.require_equal(shape[axis] + is_kept * (extent - shape[axis]), extent,
+                      "an extent of the target and of the input");
+      shape[axis] = extent;
+    }
+    if (shape[axis] == 1) shape[axis] = extent;
   }
   return b.broadcast(x, std::move(shape));
 }

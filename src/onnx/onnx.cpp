@@ -46,8 +46,8 @@ Network to_network(onnx::Model model) {
   state->inputs = std::move(info.inputs);
   state->outputs = std::move(info.outputs);
   state->instantiate = [shared = std::make_shared<const onnx::Model>(std::move(model))](
-                           const Types& types, const InputValues&) {
-    return onnx::import_graph(*shared, types);
+                           const Types& types, const InputValues& values) {
+    return onnx::import_graph(*shared, types, values);
   };
   return Network(std::move(state));
 }

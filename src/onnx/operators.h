@@ -29,8 +29,13 @@ struct Operator {
 // Null if there is none.
 const Operator* find_operator(std::string_view name);
 
+// Why there is none of that name, and what to do instead.
+std::string missing_operator_refusal(std::string_view name);
+
 // Each family is defined in lower_FAMILY.cpp.
 std::span<const Operator> activation_operators();
+std::span<const Operator> bit_operators();
+std::span<const Operator> ngram_operators();
 std::span<const Operator> constant_operators();
 std::span<const Operator> gather_operators();
 std::span<const Operator> control_operators();

@@ -38,7 +38,7 @@ std::string type_refusal(const ValueInfo& info) {
 std::string node_refusal(const Model& model, const NodeProto& node) {
   if (!node.domain.empty()) return "only operators of the standard domain are supported";
   const Operator* entry = find_operator(node.op_type);
-  if (entry == nullptr) return "this operator is not supported";
+  if (entry == nullptr) return missing_operator_refusal(node.op_type);
   const int64_t opset = model.opset_of(node);
   if (opset < entry->first_opset || opset > kNewestOpset) {
     return fmt::format(

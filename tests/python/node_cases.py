@@ -35,7 +35,7 @@ BFLOAT16 = helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16)
 # Random, loss, sequence, optional and quantized operators. Training has a domain of its own.
 OUT_OF_SCOPE = re.compile(
     r"Random.*|Bernoulli|Multinomial|.*Loss|.*Sequence(?<!ReverseSequence).*|Optional.*"
-    r"|.*[qQ]uantizeLinear|QLinear.*|.*Integer"
+    r"|.*[qQ]uantize.*|QLinear.*|.*Integer"
 )
 
 
