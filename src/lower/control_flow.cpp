@@ -101,7 +101,8 @@ class ControlLowering {
     assign(extents);
   }
 
-  // The next carried values go to buffers of their own first, as the body still reads the present.
+  // The next carried values go to buffers of their own first, unless the body is done with the
+  // present ones by then.
   void loop_body(const op::Loop& op, const std::vector<View>& captured, const Symbol& trip) {
     Graph& body = *op.body;
     std::vector<View> inputs;
@@ -123,11 +124,13 @@ class ControlLowering {
       next.match(op.varying, node_.types[i].shape, value.shape());
     }
     inputs.insert(inputs.end(), captured.begin(), captured.end());
+    const int first = writer_.position();
     GraphLowering::run(body, writer_, inputs, outputs);
     assign(next);
     for (int i = 0; i < op.carried; ++i) {
-      if (const std::optional<View>& place = outputs[i])
-        copy(dense_in(*place, node_.types[i].shape), result(i));
+      const std::optional<View>& place = outputs[i];
+      if (!place || writer_.merge_buffers(first, place->buffer, result(i).buffer)) continue;
+      copy(dense_in(*place, node_.types[i].shape), result(i));
     }
   }
 

@@ -72,6 +72,20 @@ void ScheduleWriter::point_here(int jump) {
   if (control) control->target = position();
 }
 
+bool ScheduleWriter::merge_buffers(int first, int from, int to) {
+  const auto uses = [](int buffer) {
+    return [buffer](const ScheduledLayer& step) {
+      return std::ranges::count(step.buffers, buffer) > 0;
+    };
+  };
+  const auto end = schedule_.layers.end();
+  const auto start = std::find_if(schedule_.layers.begin() + first, end, uses(from));
+  if (!is_never_negative(buffer(to).size - buffer(from).size) || std::any_of(start, end, uses(to)))
+    return false;
+  for (auto step = start; step != end; ++step) std::ranges::replace(step->buffers, from, to);
+  return true;
+}
+
 void ScheduleWriter::require_known(std::vector<Requirement>& pending) {
   std::vector<Requirement> ready;
   std::erase_if(pending, [&](const Requirement& requirement) {

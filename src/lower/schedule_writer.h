@@ -36,6 +36,10 @@ class ScheduleWriter {
   int position() const { return static_cast<int>(schedule_.layers.size()); }
   void point_here(int jump);
 
+  // Gives the steps from `first` on the buffer `to` in place of `from`, if they are done with `to`
+  // before they use `from`. Returns whether they were.
+  bool merge_buffers(int first, int from, int to);
+
   // From now on the symbol has a value.
   void declare(const Symbol& symbol) { schedule_.symbols[symbol.name] = symbol.range; }
 

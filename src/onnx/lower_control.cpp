@@ -196,7 +196,7 @@ Trip scan_sequences(Scope& scope, Frame& outer, const Scanning& scanning) {
     Values inputs = states;
     for (size_t i = 0; i < scanning.sequences.size(); ++i) {
       const Wire index = scanning.backwards[i] != 0 ? length - position - 1 : position;
-      inputs.push_back(b.take(frame.capture(scanning.sequences[i]), 0, index));
+      inputs.push_back(b.take(indexable(frame.capture(scanning.sequences[i]), 0), 0, index));
     }
     Trip trip = split_outputs(scope.lower_graph(scanning.body, frame, inputs),
                               static_cast<int>(states.size()));
@@ -242,7 +242,7 @@ Value scan_batch(Call& call) {
   const auto step = [&](Frame& frame, const Dim& number, const Values&) {
     Builder& b = frame.builder();
     const auto pick = [&](Value& value) {
-      value = b.take(frame.capture(value), 0, b.sizes({}, {number}));
+      value = b.take(indexable(frame.capture(value), 0), 0, b.sizes({}, {number}));
     };
     Scanning one = all;
     one.length = lengths;

@@ -1,14 +1,12 @@
 // LinearAttention, as a loop over the tokens. Its tensors are f32 [batch, tokens, heads, ...], with
 // the heads of the state.
 
-#include <fmt/core.h>
-
 #include <array>
-#include <memory>
 
 #include "onnx/formula.h"
 #include "onnx/operators.h"
-#include "ops/loop.h"
+#include "onnx/repeat.h"
+#include "onnx/scope.h"
 
 namespace swage::onnx {
 namespace {
@@ -57,36 +55,27 @@ Sequences read_sequences(const Call& call) {
 }
 
 // Gives the last state, then by token the outputs and, on request, the states.
-Node& scan_tokens(Builder& outer, const Sequences& all, Value first_state, bool keeps_states) {
-  const Dim& tokens = all.query.shape()[1];
-  const op::Loop loop = {
-      .body = std::make_shared<Graph>(),
-      .carried = 1,
-      .trips = tokens,
-      .counter = outer.new_symbol("token", {0, 0, std::max<int64_t>(tokens.max() - 1, 0)})};
-  Builder b(*loop.body, outer);
-  b.set_source(outer.source());
-  std::vector<Value> inputs;
-  const auto pass_in = [&](Value value) {
-    inputs.push_back(value);
-    return b.wire(loop.body->add_input(fmt::format("input{}", inputs.size()), value.type()));
+Trip scan_tokens(Frame& outer, const Sequences& all, Value first_state, bool keeps_states) {
+  const auto step = [&](Frame& frame, const Dim& token, const std::vector<Value>& carried) {
+    Builder& b = frame.builder();
+    const auto of_token = [&](Value sequence) {
+      return b.take(indexable(frame.capture(sequence), 1), 1, b.sizes({}, {token}));
+    };
+    Wire state = b.wire(carried.front());
+    const Wire key = of_token(all.key);
+    Wire update = of_token(all.value);
+    if (all.decay) state = state * of_token(*all.decay);
+    if (all.beta) {
+      update = update - b.matmul(key, state);
+      update = update * of_token(*all.beta);
+    }
+    state = state + b.swap_axes(key, 2, 3) * update;
+    Trip trip = {{state}, {b.matmul(of_token(all.query), state)}};
+    if (keeps_states) trip.stacked.push_back(state);
+    return trip;
   };
-  const auto of_token = [&](Value sequence) {
-    return b.squeeze(b.gather(pass_in(sequence), {1}, {b.sizes({}, {loop.counter.dim()})}), {1});
-  };
-  Wire state = pass_in(first_state);
-  const Wire key = of_token(all.key);
-  Wire update = of_token(all.value);
-  if (all.decay) state = state * of_token(*all.decay);
-  if (all.beta) {
-    update = update - b.matmul(key, state);
-    update = update * of_token(*all.beta);
-  }
-  state = state + b.swap_axes(key, 2, 3) * update;
-  loop.body->add_output("state", state);
-  loop.body->add_output("output", b.matmul(of_token(all.query), state));
-  if (keeps_states) loop.body->add_output("states", state);
-  return outer.graph().add_node(loop, std::move(inputs), {outer.source()});
+  const Value tokens = outer.builder().sizes({}, {all.query.shape()[1]});
+  return repeat(outer, {.limit = tokens, .carried = {first_state}}, step);
 }
 
 Value linear_attention(Call& call) {
@@ -97,11 +86,11 @@ Value linear_attention(Call& call) {
   const Wire past = call.has_input(kPastState) ? input_of_rank(call, kPastState, 4)
                                                : b.scalar_like(call.input(kQuery), 0);
   const Wire first_state = b.broadcast(b.cast(past, DType::f32), state_shape);
-  Node& loop = scan_tokens(b, all, first_state, call.has_output(2));
-  call.set_output(1, b.cast(loop.value(0), past.dtype()));
+  const Trip tokens = scan_tokens(call.scope().frame(), all, first_state, call.has_output(2));
+  call.set_output(1, b.cast(tokens.carried[0], past.dtype()));
   if (call.has_output(2))
-    call.set_output(2, b.cast(b.swap_axes(loop.value(2), 0, 1), past.dtype()));
-  Wire y = b.swap_axes(loop.value(1), 0, 1);
+    call.set_output(2, b.cast(b.swap_axes(tokens.stacked[1], 0, 1), past.dtype()));
+  Wire y = b.swap_axes(tokens.stacked[0], 0, 1);
   const double scale = call.real("scale", 0);
   y = scale != 0 ? y * scale : y / b.unary(Fn::sqrt, size_as(y, shape[4]));
   y = b.reshape(y, {shape[0], shape[1], product(std::span(y.shape()).subspan(2))});

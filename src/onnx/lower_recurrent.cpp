@@ -156,7 +156,7 @@ class Layer {
 
   Wire gates_at(Wire gates, Value time) const {
     Builder& b = *gates.builder;
-    const Wire picked = b.gather(gates, {0}, {b.reshape(time, {directions_, 1})});
+    const Wire picked = b.gather(indexable(gates, 0), {0}, {b.reshape(time, {directions_, 1})});
     return b.swap_axes(b.squeeze(picked, {0}), 0, 1);
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "onnx/bounds.h"
 #include "onnx/call.h"
 #include "onnx/carried_shapes.h"
 #include "ops/bodies.h"
@@ -61,7 +62,12 @@ class Repeater {
     } else {
       has_limit_ = static_cast<bool>(repetition.limit);
     }
-    most_trips_ = known_limit_ ? known_limit_->max() : kLargestExtent;
+    if (known_limit_) {
+      most_trips_ = known_limit_->max();
+    } else if (has_limit_) {
+      most_trips_ = static_cast<int64_t>(
+          std::clamp<double>(bounds_of(repetition.limit).high, 1, kLargestExtent));
+    }
   }
 
   Trip run() {
@@ -203,7 +209,7 @@ class Repeater {
 
   bool has_limit_ = false;
   std::optional<Dim> known_limit_;
-  int64_t most_trips_ = 0;
+  int64_t most_trips_ = kLargestExtent;
 
   // The latest import of the body.
   std::optional<Frame> body_;
@@ -215,6 +221,13 @@ class Repeater {
 
 Trip repeat(Frame& frame, const Repetition& repetition, const Step& step) {
   return Repeater(frame, repetition, step).run();
+}
+
+Wire indexable(Wire sequence, int axis) {
+  Shape shape = sequence.shape();
+  if (shape[axis] != 0) return sequence;
+  shape[axis] = 1;
+  return sequence.builder->broadcast(sequence.builder->scalar_like(sequence, 0), std::move(shape));
 }
 
 Wire checked_lengths(Wire lengths, const Dim& steps) {

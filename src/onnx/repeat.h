@@ -28,6 +28,9 @@ using Step = std::function<Trip(Frame&, const Dim& number, const std::vector<Val
 // A few trips of a small body are unrolled; anything else becomes an op::Loop.
 Trip repeat(Frame& frame, const Repetition& repetition, const Step& step);
 
+// A sequence for the trips to index along `axis`. No trip reads an empty one, so zeros stand in.
+Wire indexable(Wire sequence, int axis);
+
 // The lengths of sequences of `steps` elements, as i64. One outside 0 to `steps` fails the run.
 Wire checked_lengths(Wire lengths, const Dim& steps);
 

@@ -173,6 +173,27 @@ def test_only_what_is_stacked_bounds_the_trips(device):
     assert len(engine.run(inputs | {"x": np.zeros(4, np.float32)})["totals"]) == 25
 
 
+def test_limit_from_data_has_room_up_to_its_bound(device):
+    model = counting_loop("bounded")
+    model.graph.node.insert(0, node("Constant", [], ["most"], value_int=2000))
+    model.graph.node.insert(1, node("Min", ["limit", "most"], ["bounded"]))
+    inputs = {"limit": NO_LIMIT, "start": YES, "x": np.full(4, -1100, np.float32)}
+    assert_matches_onnxruntime(model, inputs, device)
+
+
+def test_value_carried_past_a_later_reader(device, tmp_path):
+    """The next `a` is ready before the last matmul reads the present one."""
+    step = [
+        node("MatMul", ["b", "w"], ["next_a"]),
+        node("MatMul", ["a", "w"], ["next_b"]),
+    ]
+    body = for_body(step, ["a", "b"], ["next_a", "next_b"])
+    nodes = [node("Loop", ["limit", "", "x", "w"], ["y", "z"], body=body)]
+    feeds = [{"limit": ints(trips), "x": normal(4, 4, seed=1)} for trips in (1, 4)]
+    model = make_model(nodes, feeds[0], {"w": normal(4, 4) / 2}, outputs=("y", "z"))
+    assert_all_match(model, feeds, device, tmp_path)
+
+
 def growing_loop():
     """A cache that starts empty and grows by a row on each trip. Only its sums leave the loop."""
     step = [

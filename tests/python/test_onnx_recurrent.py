@@ -96,6 +96,14 @@ def test_unrolled(layer, device):
     assert_same(engine.run(inputs), run_onnxruntime(model, inputs))
 
 
+@pytest.mark.parametrize("steps", [0, (0, 2, 4)])
+def test_empty_sequence_keeps_the_states(steps, device):
+    layer = Layer("LSTM", **BOTH)
+    inputs = layer.feed(0, 3)
+    actual = build(layer.model(), device, dims={"steps": steps, "batch": 3}).run(inputs)
+    assert_same(actual, {"y": normal(0, 2, 3, HIDDEN), "y_h": inputs["h"], "y_c": inputs["c"]})
+
+
 def test_batch_first_layout(device):
     """ONNX Runtime lacks that layout, so it runs the other one."""
     inputs = FULL_LSTM.feed(7, 4)
