@@ -8,6 +8,7 @@
 #include "base/element.h"
 #include "ops/cast.h"
 #include "ops/conv.h"
+#include "ops/gather.h"
 #include "ops/input.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
@@ -138,10 +139,9 @@ class Analysis {
     Estimate guess = node.op.is<op::Pointwise>() ? estimate_function(node) : operands(node);
     if (node.op.is<op::Reduce, op::Scan>()) {
       guess.is_auxiliary = true;
-    } else if (node.op.is<op::Pointwise, op::Cast>() || is_rearrangement(node)) {
-      guess.is_auxiliary = operands(node).is_auxiliary;
     } else {
-      guess.is_auxiliary = false;
+      const bool is_embedding = node.op.is<op::Gather>() && constant_of(node.inputs[0]);
+      guess.is_auxiliary = !is_embedding && operands(node).is_auxiliary;
     }
     // Moderate factors must not pile up over the depth of a network.
     if (guess.below < kLarge) guess.below = 1;
