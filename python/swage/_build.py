@@ -43,7 +43,7 @@ def build(
 
     Args:
         model: The path of an ONNX file, or its bytes.
-        precision: "fp32" or "fp16".
+        precision: "fp32", "tf32", "fp16" or "bf16".
         device: "cpu", "cuda", "cuda:N", or "auto": $SWAGE_DEVICE, else a GPU if there is one.
         target: An architecture such as "sm_90", to build a plan for it with no GPU at hand.
         shapes: For each input whose shape varies, one shape or (least, usual, most).

@@ -17,7 +17,7 @@ std::span<const std::string_view> enum_names(DType) {
 }
 
 std::span<const std::string_view> enum_names(Precision) {
-  static constexpr auto kNames = std::to_array<std::string_view>({"fp32", "fp16"});
+  static constexpr auto kNames = std::to_array<std::string_view>({"fp32", "fp16", "bf16", "tf32"});
   return kNames;
 }
 

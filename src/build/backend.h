@@ -37,6 +37,9 @@ struct StoragePolicy {
   // other strides are multiples of 16 bytes. Convolution weights are packed as [O, taps..., C].
   // If false, activations are dense, and constant operands stay as the model gave them.
   bool aligned_operands = true;
+
+  // Whether layers may have an `attention`.
+  bool fuses_attention = false;
 };
 
 // The build-time half of a device.

@@ -104,7 +104,7 @@ plan::Step PlanAssembler::make_step(const lower::ScheduledLayer& entry, const Ch
   plan::Step step = {entry.name,
                      entry.sources,
                      choice.tactic,
-                     precision_name(entry.precision),
+                     entry.layer.tf32 ? "tf32" : precision_name(entry.precision),
                      {},
                      -1,
                      choice.realization.payload};

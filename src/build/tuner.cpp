@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <unordered_map>
 
 #include "base/check.h"
@@ -16,6 +17,8 @@ namespace swage {
 namespace {
 
 constexpr double kSlowestContender = 2.5;  // times the best estimate
+
+constexpr size_t kFavourites = 3;
 
 size_t most_contenders() {
   const char* chosen = std::getenv("SWAGE_CONTENDERS");
@@ -43,7 +46,8 @@ bool is_tiny(const Layer& layer) {
   constexpr int64_t kMostPoints = 4096;
   constexpr int64_t kLongestWindow = 8;
   const Layer loops = expand_anchor(layer);
-  return product(loops.shape).max() <= kMostPoints && product(loops.window).max() <= kLongestWindow;
+  return !layer.attention && product(loops.shape).max() <= kMostPoints &&
+         product(loops.window).max() <= kLongestWindow;
 }
 
 class Tuner {
@@ -98,12 +102,17 @@ class Tuner {
       return;
     }
     contest.plain = {plain.name, plain.realize()};
+    // Cost models rank best within their own family, so each family's favourites come first.
+    std::map<std::string, size_t> ranks;
+    std::vector<std::pair<bool, const Candidate*>> order;
     for (const Candidate& candidate : candidates) {
-      if (contest.contenders.size() < most_contenders() &&
-          candidate.estimate_us <= kSlowestContender * candidates.front().estimate_us) {
-        add(candidate);
-      }
+      if (candidate.estimate_us > kSlowestContender * candidates.front().estimate_us) break;
+      order.emplace_back(++ranks[candidate.name.substr(0, candidate.name.find(' '))] > kFavourites,
+                         &candidate);
     }
+    std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
+    order.resize(std::min(order.size(), most_contenders()));
+    for (const auto& entry : order) add(*entry.second);
   }
 
   void compile() {

@@ -28,7 +28,7 @@ void add_build_options(CLI::App& command, ModelArguments& common) {
     return command.add_option(flag, value, help)->type_name(type)->group(kBuildGroup);
   };
   add("--target", common.target, "ARCH", "Build for an architecture such as sm_90, with no GPU");
-  add("--precision", common.precision, "NAME", "fp32 (the default) or fp16");
+  add("--precision", common.precision, "NAME", "fp32 (the default), tf32, fp16 or bf16");
   const auto add_range = [&](const char* flag, const char* type, const char* help) {
     command.add_option(flag, CLI::callback_t(), help)
         ->type_name(type)
@@ -38,7 +38,8 @@ void add_build_options(CLI::App& command, ModelArguments& common) {
   add_range("--shape", "NAME=SHAPE", "NAME=1x3x224x224 or NAME=MIN,OPT,MAX; repeats");
   add_range("--dim", "NAME=SIZE", "A named dimension, on every input: seq=128 or seq=1,128,512");
   add_range("--values", "NAME=LIST", "An input that decides sizes: NAME=2x-1 or NAME=MIN,OPT,MAX");
-  command.add_flag("--profile", "Start another profile, for the ranges that follow")
+  command.add_flag("--profile")
+      ->description("Start another profile, for the ranges that follow")
       ->group(kBuildGroup);
   command.add_flag("--fast-io", common.fast_io, "FP16, channels-last inputs and outputs")
       ->group(kBuildGroup);

@@ -1,5 +1,6 @@
 #include "layer/expr.h"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -27,6 +28,12 @@ std::span<const std::string_view> enum_names(Kind) {
   static constexpr auto kNames = std::to_array<std::string_view>(
       {"constant", "index", "load", "apply", "cast", "anchor", "reduce", "flag"});
   return kNames;
+}
+
+int anchor_of(const Expr& expr) {
+  const auto found = std::ranges::find(expr, Kind::anchor, &Instruction::kind);
+  SWAGE_ASSERT(found != expr.end());
+  return static_cast<int>(found - expr.begin());
 }
 
 int ExprBuilder::add(Instruction instruction) {

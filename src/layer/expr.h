@@ -52,6 +52,9 @@ std::span<const std::string_view> enum_names(Instruction::Kind);
 // Instructions in order of evaluation. The last is the result. Every load is in bounds.
 using Expr = std::vector<Instruction>;
 
+// The number of the `anchor` instruction.
+int anchor_of(const Expr& expr);
+
 // Appends instructions and returns their numbers. Equal instructions get one number.
 class ExprBuilder {
  public:

@@ -40,6 +40,21 @@ struct View {
   Dim address(std::span<const Dim> coordinates) const;
 };
 
+// softmax(scores) V for the operands Q [..., queries, size], K [..., size, keys] and V. The layer's
+// window runs over the keys.
+struct Attention {
+  // Its `anchor` instruction is the product of the query and the key.
+  Expr scores = {};
+
+  // A query whose weights are NaN, as when all keys are masked, gives zeros.
+  bool zero_undefined_rows = false;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("scores", self.scores);
+    visit("zero_undefined_rows", self.zero_undefined_rows);
+  }
+};
+
 // One launch: an optional anchor with a fused expression around it. For each point of `shape`, it
 // evaluates `body` and stores the result, converted, at element `store_index` of `store_buffer`.
 //
@@ -55,6 +70,10 @@ struct Layer {
   // None, or a convolution, matmul or pool of `operands`, whose result has `shape`.
   Op anchor = {};
   std::vector<View> operands = {};
+  bool tf32 = false;  // f32 operands may be rounded to TF32
+
+  // In place of `anchor`.
+  std::optional<Attention> attention = {};
 
   Shape shape = {};
   Shape window = {};
@@ -72,6 +91,8 @@ struct Layer {
     visit("buffers", self.buffers);
     visit("anchor", self.anchor);
     visit("operands", self.operands);
+    visit("tf32", self.tf32);
+    visit("attention", self.attention);
     visit("shape", self.shape);
     visit("window", self.window);
     visit("body", self.body);

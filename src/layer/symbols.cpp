@@ -18,6 +18,8 @@ void walk(const T& value, const Visit& visit) {
     if (const auto* pool = value.template as<op::Pool>()) walk(*pool, visit);
   } else if constexpr (HasFields<T>) {
     T::fields(value, [&](const char*, const auto& field) { walk(field, visit); });
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) walk(*value, visit);
   } else if constexpr (requires { value.begin(); }) {
     for (const auto& element : value) walk(element, visit);
   }

@@ -42,10 +42,6 @@ bool is_anchor(const Node& node) {
 
 bool is_leaf(const Node& node) { return node.op.is<op::Input, op::Constant>(); }
 
-bool is_memory_use(const Node& node, int input) {
-  return is_strided_anchor(node) || is_opaque(node) || (node.op.is<op::Gather>() && input == 0);
-}
-
 // How a root's coordinates reach a value. Equal paths read the same element.
 struct Path {
   int parent = -1;
@@ -64,25 +60,48 @@ struct Site {
 
 class Planner {
  public:
-  explicit Planner(const Graph& graph) {
-    for (const auto& node : graph.nodes) survey(*node);
+  Planner(const Graph& graph, bool fuse_attention) {
     for (const Port& port : graph.outputs) {
       ++fusion_.use_counts[port.value];
       written_.insert(port.value.node);
     }
+    for (const auto& node : graph.nodes) {
+      for (const Value& input : node->inputs) ++fusion_.use_counts[input];
+    }
+    if (fuse_attention) find_attentions(graph);
+    for (const auto& node : graph.nodes) survey(*node);
     for (const auto& node : graph.nodes | std::views::reverse) decide(*node);
   }
 
   Fusion take() { return std::move(fusion_); }
 
  private:
+  void find_attentions(const Graph& graph) {
+    for (const auto& node : graph.nodes) {
+      const std::optional<AttentionMatch> match = match_attention(*node, fusion_.use_counts);
+      if (!match || fusion_.attentions.contains(match->product)) continue;
+      in_attention_.insert(match->members.begin(), match->members.end());
+      fusion_.attentions[node.get()] = *match;
+    }
+  }
+
+  bool is_memory_use(const Node& node, int input) const {
+    if (fusion_.attentions.contains(&node)) return input == 1;
+    return is_strided_anchor(node) || is_opaque(node) || (node.op.is<op::Gather>() && input == 0);
+  }
+
+  Use::Role role_of(const Node& node) const {
+    if (fusion_.attentions.contains(&node)) return Use::Role::attention_values;
+    return in_attention_.contains(&node) ? Use::Role::attention_queries_or_keys
+                                         : Use::Role::operand;
+  }
+
   void survey(const Node& node) {
     int cost = node.op.is<op::Input>() ? kInputCost : 1;
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       const Value input = node.inputs[i];
-      ++fusion_.use_counts[input];
       if (is_memory_use(node, i)) {
-        fusion_.memory_uses[input].push_back({&node, i});
+        fusion_.memory_uses[input].push_back({&node, i, role_of(node)});
         (node.op.is<op::Concat>() ? written_ : read_in_place_).insert(input.node);
       }
       const auto known = recomputation_.find(input.node);
@@ -107,7 +126,7 @@ class Planner {
     for (const Site& site : sites) {
       Group& group = fusion_.groups[site.root];
       ++group.size;
-      if (is_anchor(node)) adopt_anchor(group, node, site.path);
+      if (is_anchor(node) && !in_attention_.contains(&node)) adopt_anchor(group, node, site.path);
       for (int i = 0; i < std::ssize(node.inputs); ++i) {
         if (is_memory_use(node, i)) continue;
         read_at(*node.inputs[i].node, {site.root, extend(site.path, node, i)});
@@ -125,7 +144,7 @@ class Planner {
   }
 
   bool can_inline(const Node& node, const std::vector<Site>& sites) {
-    if (recomputation_.contains(&node)) return true;
+    if (recomputation_.contains(&node) || in_attention_.contains(&node)) return true;
     if (is_view(node)) {
       return std::ranges::all_of(
           sites, [&](const Site& site) { return paths_[site.path].length < kLargestGroup; });
@@ -169,6 +188,7 @@ class Planner {
   Fusion fusion_;
   std::unordered_set<const Node*> written_;        // into an output or a concatenation
   std::unordered_set<const Node*> read_in_place_;  // wherever it lies
+  std::unordered_set<const Node*> in_attention_;
   std::unordered_map<const Node*, std::vector<Site>> sites_;
 
   // The size of each small expression of constants, coordinates and an input; each user recomputes
@@ -189,6 +209,8 @@ bool is_opaque(const Node& node) {
   return node.op.is<op::Concat>() || is_control(node) || op::is_standalone(node.op);
 }
 
-Fusion plan_fusion(const Graph& graph) { return Planner(graph).take(); }
+Fusion plan_fusion(const Graph& graph, bool fuse_attention) {
+  return Planner(graph, fuse_attention).take();
+}
 
 }  // namespace swage::lower

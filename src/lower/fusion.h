@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "lower/attention.h"
 
 namespace swage::lower {
 
@@ -18,8 +19,11 @@ struct Group {
 
 // An input of a node.
 struct Use {
+  enum class Role : uint8_t { operand, attention_queries_or_keys, attention_values };
+
   const Node* node = nullptr;
   int input = 0;
+  Role role = Role::operand;
 };
 
 struct Fusion {
@@ -28,6 +32,9 @@ struct Fusion {
   // For each value, the nodes that need it in memory, such as convolutions.
   std::unordered_map<Value, std::vector<Use>> memory_uses;
   std::unordered_map<Value, int> use_counts;
+
+  // By the matmul with the values, which is their anchor.
+  std::unordered_map<const Node*, AttentionMatch> attentions;
 
   bool is_root(const Node& node) const { return groups.contains(&node); }
 };
@@ -42,6 +49,6 @@ bool is_control(const Node& node);
 bool is_opaque(const Node& node);
 
 // Decides which values are stored. All others are computed inside the layers that use them.
-Fusion plan_fusion(const Graph& graph);
+Fusion plan_fusion(const Graph& graph, bool fuse_attention);
 
 }  // namespace swage::lower

@@ -3,7 +3,7 @@
 #include "base/check.h"
 #include "lower/control_flow.h"
 #include "lower/layer_builder.h"
-#include "lower/space_to_depth.h"
+#include "lower/conv_rewrites.h"
 #include "ops/concat.h"
 #include "ops/standalone.h"
 
@@ -11,7 +11,7 @@ namespace swage::lower {
 
 void GraphLowering::run(Graph& graph, ScheduleWriter& writer, const std::vector<View>& inputs,
                         const std::vector<std::optional<View>>& outputs) {
-  if (writer.policy().aligned_operands) widen_narrow_convolutions(graph);
+  if (writer.policy().aligned_operands) restate_convolutions(graph);
   graph.remove_dead_nodes();
   GraphLowering lowering(graph, writer, inputs, outputs);
 
@@ -34,7 +34,7 @@ GraphLowering::GraphLowering(const Graph& graph, ScheduleWriter& writer,
                              const std::vector<View>& inputs,
                              const std::vector<std::optional<View>>& outputs)
     : writer_(writer),
-      fusion_(plan_fusion(graph)),
+      fusion_(plan_fusion(graph, writer.policy().fuses_attention)),
       placement_(graph, fusion_, writer, inputs, outputs) {}
 
 void GraphLowering::lower_node(Node& node) {
@@ -47,10 +47,7 @@ void GraphLowering::lower_node(Node& node) {
     lower_standalone(node);
   } else if (fusion_.is_root(node)) {
     const Group& group = fusion_.groups.at(&node);
-    const bool has_operands = group.anchor && is_strided_anchor(*group.anchor);
-    writer_.add_layer(LayerBuilder(*this, placement_)
-                          .compute(node.value(), group,
-                                   has_operands ? operands(*group.anchor) : std::vector<View>()),
+    writer_.add_layer(LayerBuilder(*this, placement_).compute(node.value(), group),
                       placement_.owns_buffer(node.value()));
   }
 }

@@ -19,10 +19,12 @@ class GraphLowering {
                   const std::vector<std::optional<View>>& outputs);
 
   ScheduleWriter& writer() const { return writer_; }
+  const Fusion& fusion() const { return fusion_; }
   const View& view_of(Value value) { return placement_.view_of(value); }
 
   // The operand where it lies if its node can read it there, and otherwise a copy.
   View operand(const Use& use);
+  std::vector<View> operands(const Node& node);
 
   void copy(Value value, const View& to);
 
@@ -33,7 +35,7 @@ class GraphLowering {
   void lower_node(Node& node);
   void lower_standalone(Node& node);
   void ensure_in(Value value, const View& place);
-  std::vector<View> operands(const Node& node);
+
   std::optional<View> find_view(Value value);
 
   ScheduleWriter& writer_;

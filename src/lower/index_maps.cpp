@@ -24,6 +24,12 @@ std::pair<size_t, size_t> matching_runs(const Shape& from, size_t i, const Shape
   return {from.size(), to.size()};
 }
 
+bool is_widening_cast(const Node& node) {
+  return node.op.is<op::Cast>() && node.types[0].dtype == compute_type(node.inputs[0].dtype());
+}
+
+}  // namespace
+
 // Run by run, so that an axis which passes through unchanged costs no division.
 Coordinates reshape_coordinates(const Coordinates& at, const Shape& from, const Shape& to) {
   Coordinates result(to.size());
@@ -44,12 +50,6 @@ Coordinates reshape_coordinates(const Coordinates& at, const Shape& from, const 
     j = to_end;
   }
 }
-
-bool is_widening_cast(const Node& node) {
-  return node.op.is<op::Cast>() && node.types[0].dtype == compute_type(node.inputs[0].dtype());
-}
-
-}  // namespace
 
 bool is_bijective_view(const Node& node) {
   return node.op.is<op::Reshape, op::Transpose>() || is_widening_cast(node);

@@ -15,6 +15,9 @@ bool is_view(const Node& node);
 // A view in which each element of the input appears exactly once.
 bool is_bijective_view(const Node& node);
 
+// Where an element of a tensor of shape `from` lies once that is reshaped.
+Coordinates reshape_coordinates(const Coordinates& at, const Shape& from, const Shape& to);
+
 // Where an element of a view's result lies in its input.
 Coordinates input_coordinates(const Node& view, const Coordinates& at);
 

@@ -18,12 +18,10 @@
 
 namespace swage::lower {
 
-ScheduledLayer LayerBuilder::compute(Value root, const Group& group,
-                                     const std::vector<View>& operands) && {
+ScheduledLayer LayerBuilder::compute(Value root, const Group& group) && {
   root_ = root.node;
   draft_.layer().shape = root.shape();
-  Coordinates at =
-      group.anchor ? open_anchor(*group.anchor, operands) : coordinates_of(root.shape());
+  Coordinates at = group.anchor ? open_anchor(*group.anchor) : coordinates_of(root.shape());
   for (const Node* view : group.views) {
     known_inputs_[view] = at;
     at = result_coordinates(*view, at);
@@ -42,7 +40,7 @@ ScheduledLayer LayerBuilder::copy(Value value, const View& to) && {
   return std::move(draft_).finish(to, "copy of " + name_of(*value.node));
 }
 
-Coordinates LayerBuilder::open_anchor(const Node& anchor, const std::vector<View>& operands) {
+Coordinates LayerBuilder::open_anchor(const Node& anchor) {
   Layer& layer = draft_.layer();
   layer.shape = anchor.types[0].shape;
   if (const auto* reduce = anchor.op.as<op::Reduce>()) {
@@ -53,10 +51,28 @@ Coordinates LayerBuilder::open_anchor(const Node& anchor, const std::vector<View
   } else if (const auto* normalize = anchor.op.as<op::Normalize>()) {
     layer.stores_window = true;
     return known_inputs_[&anchor] = open_window(anchor.inputs[0].shape(), normalize->axes);
+  } else if (const auto attention = graph_.fusion().attentions.find(&anchor);
+             attention != graph_.fusion().attentions.end()) {
+    open_attention(anchor, attention->second);
   } else {
-    draft_.set_anchor(anchor.op, operands);
+    draft_.set_anchor(anchor.op, graph_.operands(anchor));
+ layer.tf32 = rounds_to_tf32(anchor);
   }
   return coordinates_of(layer.shape);
+}
+
+void LayerBuilder::open_attention(const Node& last, const AttentionMatch& match) {
+  Layer& layer = draft_.layer();
+  draft_.set_anchor({}, {graph_.operand({match.product, 0, Use::Role::attention_queries_or_keys}),
+                         graph_.operand({match.product, 1, Use::Role::attention_queries_or_keys}),
+                         graph_.operand({&last, 1, Use::Role::attention_values})});
+  const Shape& weights = last.inputs[0].shape();
+  layer.window = {weights.back()};
+  Coordinates at = coordinates_of(layer.shape);
+  at.back() = Dim::coordinate(last.types[0].rank(), weights.back());
+  const int score = pull(match.scores, reshape_coordinates(at, weights, match.scores.shape()));
+  layer.attention = {code_.finish(score), match.zero_undefined_rows};
+  for (const Node* member : match.members) draft_.credit(*member);
 }
 
 Coordinates LayerBuilder::open_window(const Shape& input, const Axes& axes) {

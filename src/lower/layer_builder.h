@@ -16,13 +16,13 @@ class LayerBuilder {
   LayerBuilder(GraphLowering& graph, Placement& placement)
       : graph_(graph), placement_(placement), draft_(graph.writer()) {}
 
-  // `operands` are those of a strided anchor.
-  ScheduledLayer compute(Value root, const Group& group, const std::vector<View>& operands) &&;
+  ScheduledLayer compute(Value root, const Group& group) &&;
 
   ScheduledLayer copy(Value value, const View& to) &&;
 
  private:
-  Coordinates open_anchor(const Node& anchor, const std::vector<View>& operands);
+  Coordinates open_anchor(const Node& anchor);
+  void open_attention(const Node& last, const AttentionMatch& match);
   Coordinates open_window(const Shape& input, const Axes& axes);
 
   int pull(Value value, const Coordinates& at);

@@ -58,23 +58,36 @@ Arrangement arrange(const Shape& shape, const Layout& layout) {
 }
 
 DType stored_type(DType dtype, Precision precision) {
-  return dtype == DType::f32 && precision == Precision::fp16 ? DType::f16 : dtype;
+  if (dtype != DType::f32) return dtype;
+ return precision == Precision::fp16 ? DType::f16 : precision == Precision::bf16 ? DType::bf16 : dtype;
+}
+
+bool rounds_to_tf32(const Node& node) {
+ return node.precision == Precision::tf32 && node.op.is<op::Conv, op::MatMul>() && node.types[0].dtype == DType::f32;
 }
 
 OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
     : node_(*use.node),
       policy_(policy),
+      in_attention_(use.role != Use::Role::operand),
       dtype_(stored_type(node_.inputs[use.input].dtype(),
                          is_opaque(node_) ? Precision::fp32 : node_.precision)) {
   const int rank = node_.inputs[use.input].rank();
   layout_ = node_.op.is<op::Conv, op::Pool>() ? channels_last(rank) : row_major(rank);
   if (!policy.aligned_operands || !node_.op.is<op::Conv, op::MatMul>()) return;
-  if (node_.op.is<op::MatMul>() && use.input == 1) {
+  if (node_.op.is<op::MatMul>() && use.input == 1 && use.role != Use::Role::attention_values) {
     std::swap(layout_.order[rank - 1], layout_.order[rank - 2]);
   }
+  // A depthwise filter sums over no channels: its kernels read one tap of many channels at once.
+  const auto* conv = node_.op.as<op::Conv>();
+  if (conv && use.input == 1 && conv->groups > 1 && node_.inputs[1].shape()[1] == 1) {
+    layout_ = row_major(rank);
+    std::ranges::rotate(layout_.order, layout_.order.begin() + 1);
+  }
   // Only tensor cores need the alignment, and padding makes later reshapes dearer.
-  if (dtype_ == DType::f16)
-    layout_.pitch_multiple = kVectorBytes / static_cast<int64_t>(size_of(dtype_));
+  if ((is_float(dtype_) && size_of(dtype_) == 2) || rounds_to_tf32(node_)) {
+ layout_.pitch_multiple = kVectorBytes / static_cast<int64_t>(size_of(dtype_));
+}
 }
 
 bool OperandNeeds::accepts(const View& view, const Buffer& buffer) const {
@@ -83,6 +96,8 @@ bool OperandNeeds::accepts(const View& view, const Buffer& buffer) const {
   if (policy_.aligned_operands) {
     if (node_.op.is<op::Pool>()) return true;
     if (buffer.dtype != dtype_) return false;
+    if (const int inner = layout_.order.back(); in_attention_)
+      return view.shape[inner] == 1 || view.strides[inner] == 1;
     return (!buffer.is_constant() && layout_.pitch_multiple == 1) || is_aligned(view);
   }
   if (buffer.rounded_to != dtype_ || buffer.dtype != compute_type(dtype_)) return false;

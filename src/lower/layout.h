@@ -29,6 +29,8 @@ Arrangement arrange(const Shape& shape, const Layout& layout);
 // The type in which a node's values of `dtype` are stored, and which it wants as operands.
 DType stored_type(DType dtype, Precision precision);
 
+bool rounds_to_tf32(const Node& node);
+
 // What the tactics of one node need of an operand in memory.
 class OperandNeeds {
  public:
@@ -46,6 +48,7 @@ class OperandNeeds {
 
   const Node& node_;
   StoragePolicy policy_;
+  bool in_attention_;
   DType dtype_;
   Layout layout_;
 };

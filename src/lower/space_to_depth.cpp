@@ -1,9 +1,9 @@
-#include "lower/space_to_depth.h"
+#include "lower/conv_rewrites.h"
 
 #include <algorithm>
-#include <utility>
 
-#include "ir/builder.h"
+
+
 #include "lower/layout.h"
 #include "ops/conv.h"
 #include "ops/pad.h"
@@ -18,7 +18,7 @@ bool needs_widening(const Node& node) {
   const auto* conv = node.op.as<op::Conv>();
   if (!conv || conv->groups != 1 || conv->window.rank() > 3) return false;
   const Shape& weights = node.inputs[1].shape();
-  if (stored_type(node.types[0].dtype, node.precision) != DType::f16 || !is_static(weights)) {
+  if (size_of(stored_type(node.types[0].dtype, node.precision)) != 2 || !is_float(node.types[0].dtype) || !is_static(weights)) {
     return false;
   }
   if (std::ranges::max(conv->window.dilations) > 1 || product(weights) == 0) return false;
@@ -60,7 +60,10 @@ Wire space_to_depth(Wire x, const Ints& strides, const std::vector<Dim>& before,
   return pad_with_zeros(x, std::vector<Dim>(input.size()), more_channels);
 }
 
-void widen(Graph& graph, Node& node) {
+}  // namespace
+
+void widen_by_space_to_depth(Builder& builder, Node& node) {
+ if (!needs_widening(node)) return;
   const op::Window window = node.op.as<op::Conv>()->window;
   const std::vector<Dim> zeros(window.rank());
   Shape taps;
@@ -69,26 +72,12 @@ void widen(Graph& graph, Node& node) {
     taps.push_back(ceil_div(node.inputs[1].shape()[axis + 2], window.strides[axis]));
     pixels.push_back(node.types[0].shape[axis + 2] + taps.back() - 1);
   }
-  const size_t first_new = graph.nodes.size();
-  Builder builder(graph);
+  
   node.inputs = {
       space_to_depth(builder.wire(node.inputs[0]), window.strides, window.before, pixels),
       space_to_depth(builder.wire(node.inputs[1]), window.strides, zeros, taps)};
   const Ints ones(window.rank(), 1);
   node.op = op::Conv{{ones, ones, zeros, zeros}};
-  for (size_t i = first_new; i < graph.nodes.size(); ++i) {
-    graph.nodes[i]->precision = node.precision;
-    graph.nodes[i]->sources = node.sources;
   }
-}
-
-}  // namespace
-
-void widen_narrow_convolutions(Graph& graph) {
-  for (auto& node : std::exchange(graph.nodes, {})) {
-    if (needs_widening(*node)) widen(graph, *node);
-    graph.nodes.push_back(std::move(node));
-  }
-}
 
 }  // namespace swage::lower

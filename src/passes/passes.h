@@ -17,6 +17,12 @@ std::vector<Rule> batch_norm_rules();
 std::vector<Rule> norm_rules();
 std::vector<Rule> softmax_rules();
 
+// Moves the scale of queries or keys behind their product.
+std::vector<Rule> product_scale_rules();
+
+// Joins products that share their input, with what follows them. Its constants are left to fold.
+void merge_sibling_products(Graph& graph);
+
 // The rule remembers the nodes that it has seen, so it serves one run of the rewriter, alone.
 Rule common_subexpression_rule();
 

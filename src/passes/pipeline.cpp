@@ -43,7 +43,9 @@ void run_portable_passes(Graph& graph, const PassOptions& options) {
       {"common-subexpressions", rewrite([] { return std::vector{common_subexpression_rule()}; })},
       {"recognise-norms", rewrite(norm_rules)},
       {"recognise-softmax", rewrite(softmax_rules)},
-      {"precision",
+      {"move-scales", rewrite(product_scale_rules)},
+{"merge-siblings", [&](Graph& each) { merge_sibling_products(each); rewrite(constant_folding_rules)(each); }},
+{"precision",
        [&](Graph& each) {
          if (&each == &graph) apply_precision(graph, options.precision);
        }},

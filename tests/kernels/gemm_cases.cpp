@@ -36,9 +36,39 @@ std::vector<ConvShape> convolutions() {
       {"line", {3, 40, 77}, {33, 40, 5}, {{2}, {3}, {4}, {1}}},
       {"volume", {2, 16, 5, 6, 7}, {9, 16, 3, 2, 3}, {{1, 2, 1}, {1, 1, 2}, {1, 0, 2}, {0, 1, 2}}},
       {"grouped", {2, 96, 6, 7}, {30, 32, 3, 3}, square_window(2, 1, 1), 3},
-      {"narrow_groups", {2, 12, 6, 7}, {8, 3, 3, 3}, square_window(2, 1, 1), 4, "simt"},
-      {"depthwise", {2, 24, 9, 8}, {24, 1, 3, 3}, square_window(2, 2, 1), 24, "direct"},
-      {"wide_padding", {1, 8, 3, 3}, {8, 8, 2, 2}, square_window(2, 7, 140, 3), 1, "simt"},
+      {"narrow_groups", {2, 12, 6, 7}, {8, 3, 3, 3}, square_window(2, 1, 1), 4},
+      {"groups_of_4", {2, 64, 6, 7}, {128, 4, 3, 3}, square_window(2, 2, 1), 16},
+      {"groups_of_24", {1, 72, 6, 7}, {72, 24, 3, 3}, square_window(2, 1, 1), 3},
+      {"groups_of_72", {1, 144, 6, 7}, {32, 72, 3, 3}, square_window(2, 1, 1), 2, "mma"},
+      {"halo", {2, 64, 19, 23}, {72, 64, 5, 5}, square_window(2, 1, 2), 1, "wgmma-persistent-halo"},
+      {"halo_dilated",
+       {kBatch, 32, 9, 29},
+       {24, 32, 2, 3},
+       {{2, 1}, {1, 3}, {0, 1}, {1, 4}},
+       1,
+       "wgmma-halo"},
+      {"many_tiles",
+       {3, 64, 83, 79},
+       {264, 64, 1, 1},
+       square_window(2, 1, 0),
+       1,
+       "wgmma-persistent"},
+      {"depthwise_5x5",
+       {kBatch, 40, kHeight, kWidth},
+       {40, 1, 5, 5},
+       square_window(2, 1, 2),
+       40,
+       "depthwise"},
+      {"depthwise_lopsided",
+       {1, 6, 11, 19},
+       {6, 1, 2, 4},
+       {{1, 3}, {2, 1}, {0, 3}, {2, 1}},
+       6,
+       "depthwise"},
+      {"depthwise_line", {2, 16, 101}, {16, 1, 39}, square_window(1, 1, 38, 2), 16, "depthwise"},
+      {"depthwise_multiplied", {1, 7, 6, 5}, {14, 1, 3, 3}, square_window(2, 1, 1), 7, "direct"},
+      {"depthwise", {2, 24, 9, 8}, {24, 1, 3, 3}, square_window(2, 2, 1), 24, "depthwise"},
+      {"wide_padding", {1, 8, 3, 3}, {8, 8, 2, 2}, square_window(2, 7, 140, 3), 1, "mma"},
       {"dynamic", {kBatch, 72, kHeight, kWidth}, {36, 72, 3, 3}, square_window(2, 2, 1)},
       {"dynamic_stem", {kBatch, 3, kHeight, kWidth}, {16, 3, 3, 3}, square_window(2, 2, 1)},
   };
@@ -84,6 +114,25 @@ void linear(CaseBuilder& b) {
   b.output(b.matmul(x, b.swap_axes(b.weights({100, 1000}), 0, 1)) + b.weights({100}));
 }
 
+void upsampled_into_concat(CaseBuilder& b) {
+  const Wire small = b.reshape(b.input({kBatch, 16, 3, 5}), {kBatch, 16, 3, 1, 5, 1});
+  const Wire large = b.reshape(b.broadcast(small, {kBatch, 16, 3, 2, 5, 3}), {kBatch, 16, 6, 15});
+  const Wire joined = b.concat({b.input({kBatch, 24, 6, 15}), large}, 1);
+  b.output(b.relu(b.conv(joined, {20, 40, 1, 1}, square_window(2, 1, 0))));
+}
+
+void sibling_branches(CaseBuilder& b) {
+  const Wire x = b.input({kBatch, 32, 5, 7});
+  const auto branch = [&](int64_t channels) {
+    const Wire y = b.add_channel_bias(b.conv(x, {channels, 32, 1, 1}, square_window(2, 1, 0)),
+                                      b.weights({channels}));
+    return y * b.unary(Fn::sigmoid, y);
+  };
+  const Wire main = branch(16);
+  const Wire deep = main + b.conv(main, {16, 16, 3, 3}, square_window(2, 1, 1));
+  b.output(b.conv(b.concat({deep, branch(24)}, 1), {9, 40, 1, 1}, square_window(2, 1, 0)));
+}
+
 void attention_scores(CaseBuilder& b) {
   const Wire packed = b.reshape(b.input({2, 19, 192}), {2, 19, 6, 32});
   const Wire query = b.transpose(b.slice(packed, 2, 0, 3), {0, 2, 1, 3});
@@ -97,8 +146,10 @@ std::vector<KernelCase> gemm_cases() {
   std::vector<KernelCase> cases;
   const auto add = [&](const std::string& name, const std::function<void(CaseBuilder&)>& define,
                        const char* tactic) {
+    const bool is_depthwise = std::string_view(tactic) == "depthwise";
     cases.push_back({name + "_fp16", define, Precision::fp16, true, tactic});
-    cases.push_back({name + "_fp32", define, Precision::fp32, false, "simt"});
+    cases.push_back(
+        {name + "_fp32", define, Precision::fp32, false, is_depthwise ? tactic : "simt"});
   };
   for (const ConvShape& shape : convolutions()) {
     const auto define = [shape](CaseBuilder& b) {
@@ -118,6 +169,16 @@ std::vector<KernelCase> gemm_cases() {
   add("gated_into_concat", gated_into_concat, "wgmma");
   add("stored_through_views", stored_through_views, "wgmma");
   add("linear", linear, "wgmma");
+  add("upsampled_into_concat", upsampled_into_concat, "wgmma");
+  add("sibling_branches", sibling_branches, "wgmma");
+  for (const auto& [name, precision] :
+       {std::pair{"_bf16", Precision::bf16}, {"_tf32", Precision::tf32}}) {
+    cases.push_back(
+        {std::string("residual_block") + name, residual_block, precision, false, "wgmma"});
+    cases.push_back({std::string("linear") + name, linear, precision, false, "wgmma"});
+    cases.push_back(
+        {std::string("gated_into_concat") + name, gated_into_concat, precision, false, "wgmma"});
+  }
   add("attention_scores", attention_scores, "wgmma");
   cases.push_back({"residual_block_with_fp32_io", residual_block, Precision::fp16, false, "wgmma"});
   for (const DType dtype : {DType::f64, DType::i64}) {

@@ -35,6 +35,7 @@ struct KernelCase {
 
 inline void PrintTo(const KernelCase& test, std::ostream* out) { *out << test.name; }
 
+std::vector<KernelCase> attention_cases();
 std::vector<KernelCase> gemm_cases();
 std::vector<KernelCase> loop_cases();
 std::vector<KernelCase> standalone_cases();

@@ -3,7 +3,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
+#include "base/fields.h"
+#include "cuda/driver/launch_record.h"
+#include "cuda/tactics/gpu.h"
 #include "ir/reference.h"
 #include "kernels/guarded_run.h"
 #include "kernels/kernel_case.h"
@@ -15,6 +20,9 @@
 
 namespace swage::testing {
 namespace {
+
+constexpr std::array kOtherTargets = {"sm_75",  "sm_80",  "sm_86",  "sm_87",  "sm_89",
+                                      "sm_100", "sm_103", "sm_110", "sm_120", "sm_121"};
 
 Graph graph_of(const KernelCase& test) {
   Graph graph;
@@ -71,6 +79,12 @@ Tensor in_memory_order(const Tensor& tensor, const Port& port) {
   return result.reshaped({result.size()});
 }
 
+// Four units in the last place of the operands of products.
+double tolerance_of(Precision precision) {
+  if (precision == Precision::fp32) return 2e-5;
+  return precision == Precision::bf16 ? 3.2e-2 : 4e-3;
+}
+
 void expect_matches_reference(const KernelCase& test, Compiled& compiled, runtime::Device& device,
                               int64_t Range::* which_size) {
   const Graph original = graph_of(test);
@@ -92,7 +106,7 @@ void expect_matches_reference(const KernelCase& test, Compiled& compiled, runtim
   if (sizes.empty() && which_size != &Range::opt) return;
   const TensorMap expected = evaluate_graph(original, named);
 
-  const double tolerance = test.precision == Precision::fp16 ? 4e-3 : 2e-5;
+  const double tolerance = tolerance_of(test.precision);
   bool guarded = which_size != &Range::max;
   for (const Round& round : compiled.rounds) {
     const std::vector<Tensor> outputs = run_guarded(compiled.schedule, round.kernels, inputs, sizes,
@@ -110,7 +124,7 @@ void expect_matches_reference(const KernelCase& test, Compiled& compiled, runtim
 }
 
 void run_on(const KernelCase& test, runtime::Device& device, const Backend& backend) {
-  constexpr size_t kMostRounds = 12;
+  constexpr size_t kMostRounds = 16;
   Compiled compiled(test, backend, kMostRounds);
   for (const auto which_size : {&Range::min, &Range::opt, &Range::max}) {
     expect_matches_reference(test, compiled, device, which_size);
@@ -129,7 +143,17 @@ TEST_P(KernelTest, MatchesTheReferenceOnCuda) {
   run_on(GetParam(), *device, *make_cuda_backend(device->target()));
 }
 
-TEST_P(KernelTest, CompilesForHopperAndTuring) {
+TEST_P(KernelTest, MatchesTheReferenceOnCudaWithoutWgmma) {
+  if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
+  if (!GetParam().tactic.starts_with("wgmma")) GTEST_SKIP() << "it uses no wgmma anyway";
+  const auto device = runtime::open_device("cuda");
+  setenv("SWAGE_NO_WGMMA", "1", 1);
+  const auto backend = make_cuda_backend(device->target());
+  unsetenv("SWAGE_NO_WGMMA");
+  run_on(GetParam(), *device, *backend);
+}
+
+TEST_P(KernelTest, CompilesForHopperAndAnotherTarget) {
   const auto hopper = make_cuda_backend("sm_90");
   const Compiled compiled(GetParam(), *hopper, 2);
   bool offered = false;
@@ -140,12 +164,35 @@ TEST_P(KernelTest, CompilesForHopperAndTuring) {
   }
   EXPECT_TRUE(offered) << "no layer offers " << GetParam().tactic;
 
-  const auto turing = make_cuda_backend("sm_75");
-  EXPECT_EQ(Compiled(GetParam(), *turing, 1).rounds[0].names.find("wgmma"), std::string::npos);
+  // The cases share out the other targets; `EveryTarget` has one case of each family for all.
+  const std::string& name = GetParam().name;
+  const auto other = make_cuda_backend(kOtherTargets[name.size() % kOtherTargets.size()]);
+  EXPECT_EQ(Compiled(GetParam(), *other, 1).rounds[0].names.find("wgmma"), std::string::npos);
 }
+
+using EveryTarget = ::testing::TestWithParam<const char*>;
+
+TEST_P(EveryTarget, CompilesTheTensorCoreKernelsWithinItsSharedMemory) {
+  const auto backend = make_cuda_backend(GetParam());
+  const cuda::Gpu gpu = cuda::parse_target(GetParam());
+  for (const KernelCase& test : {gemm_cases().front(), attention_cases().front()}) {
+    const Compiled compiled(test, *backend, 1);
+    EXPECT_EQ(compiled.rounds[0].names.find("simt") == std::string::npos, gpu.has_mma());
+    for (const auto& choices : compiled.candidates) {
+      for (const Candidate& candidate : choices) {
+        EXPECT_LE(from_text<cuda::LaunchRecord>(candidate.realize().payload).shared_bytes,
+                  gpu.shared_bytes_per_block())
+            << candidate.name;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, EveryTarget, ::testing::ValuesIn(kOtherTargets));
 
 std::string name_of(const ::testing::TestParamInfo<KernelCase>& info) { return info.param.name; }
 
+INSTANTIATE_TEST_SUITE_P(Attention, KernelTest, ::testing::ValuesIn(attention_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Gemm, KernelTest, ::testing::ValuesIn(gemm_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Loops, KernelTest, ::testing::ValuesIn(loop_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Standalone, KernelTest, ::testing::ValuesIn(standalone_cases()), name_of);

@@ -10,7 +10,8 @@
 namespace swage::cuda {
 namespace {
 
-// Loads and stores only move bits, so the small signed types pass as unsigned.
+// Loads only move bits, so the small signed types pass as unsigned. The exception is f32, which the
+// copy rounds to TF32: the tensor cores would cut it off.
 CUtensorMapDataType data_type(DType dtype) {
   switch (dtype) {
     case DType::boolean:
@@ -24,7 +25,7 @@ CUtensorMapDataType data_type(DType dtype) {
     case DType::i64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
     case DType::f16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
     case DType::bf16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
-    case DType::f32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    case DType::f32: return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
     case DType::f64: return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
   }
   SWAGE_UNREACHABLE();

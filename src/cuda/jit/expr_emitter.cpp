@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "base/check.h"
@@ -30,6 +31,15 @@ std::string call(Fn fn, const Names& args) {
   }
   const bool built_in = fn >= Fn::floor && fn <= Fn::erf && fn != Fn::round;
   return fmt::format("{}{}({})", built_in ? "" : "fn::", to_text(fn), fmt::join(args, ", "));
+}
+
+// Whether it can turn an error in a float's last bit into a whole unit.
+bool is_step(const Instruction& instruction, const Expr& body) {
+  if (instruction.args.empty() || !is_float(body[instruction.args[0]].type)) return false;
+  if (instruction.kind == Kind::cast) return is_integer(instruction.type);
+  const Fn fn = instruction.fn;
+  return instruction.kind == Kind::apply &&
+         (fn == Fn::floor || fn == Fn::ceil || fn == Fn::round || fn == Fn::mod || fn == Fn::rem);
 }
 
 std::vector<Dim> offsets_of(const Dim& index, const Lanes& lanes) {
@@ -76,6 +86,18 @@ int vector_width(const std::vector<Dim>& offsets, size_t first, DType dtype) {
   return width;
 }
 
+ExprEmitter::ExprEmitter(const Layer& layer, CodeWriter& out) : layer_(layer), out_(out) {
+  const DType stored = layer.buffers[layer.store_buffer].dtype;
+  may_approximate_ = is_float(stored) && size_of(stored) == 2;
+  for (const Instruction& instruction : layer.body) {
+    const bool reads =
+        instruction.kind == Kind::load || instruction.kind == Kind::anchor ||
+        std::ranges::any_of(instruction.args, [&](int arg) { return reads_data_[arg]; });
+    reads_data_.push_back(reads);
+    if (reads && is_step(instruction, layer.body)) may_approximate_ = false;
+  }
+}
+
 Names ExprEmitter::value(int instruction, const Lanes& lanes) {
   std::vector<bool> needed(instruction + 1);
   needed[instruction] = true;
@@ -118,24 +140,28 @@ std::string ExprEmitter::scalar(int number, const Names& args, const std::vector
     case Kind::flag:
       out_.line(fmt::format("if ({}) b{}[0] = 1;", args[1], instruction.buffer));
       return args[0];
-    case Kind::apply:
-      // A position that is computed in floats must round to the same pixel on every device.
-      if (instruction.fn == Fn::mul && is_float(instruction.type) && !reads_data(number)) {
-        return fmt::format("fn::exact_mul({})", fmt::join(args, ", "));
-      }
-      return call(instruction.fn, args);
+    case Kind::apply: return apply(number, args);
     default: SWAGE_UNREACHABLE();
   }
 }
 
-bool ExprEmitter::reads_data(int number) const {
-  std::vector<bool> reads(number + 1);
-  for (int i = 0; i <= number; ++i) {
-    const Instruction& instruction = layer_.body[i];
-    reads[i] = instruction.kind == Kind::load || instruction.kind == Kind::anchor ||
-               std::ranges::any_of(instruction.args, [&](int arg) { return reads[arg]; });
+std::string ExprEmitter::apply(int number, const Names& args) {
+  const Instruction& instruction = layer_.body[number];
+  const Fn fn = instruction.fn;
+  // A position that is computed in floats must round to the same pixel on every device.
+  if (fn == Fn::mul && is_float(instruction.type) && !reads_data_[number]) {
+    return fmt::format("fn::exact_mul({})", fmt::join(args, ", "));
   }
-  return reads[number];
+  const bool has_fast_form =
+      fn == Fn::div || fn == Fn::exp || fn == Fn::sigmoid || fn == Fn::tanh || fn == Fn::erf;
+  if (!has_fast_form || !may_approximate_ || !reads_data_[number] || instruction.type != DType::f32)
+    return call(fn, args);
+  const Instruction& last = layer_.body[instruction.args.back()];
+  if (fn == Fn::div && last.kind == Kind::constant &&
+      std::isnormal(static_cast<float>(1 / last.real))) {
+    return fmt::format("{} * {}", args[0], literal({.real = 1 / last.real}));
+  }
+  return fmt::format("fast::{}({})", to_text(fn), fmt::join(args, ", "));
 }
 
 Names ExprEmitter::load(const Instruction& instruction, const Lanes& lanes, const Names& shifts) {

@@ -22,7 +22,7 @@ void unflatten(Dim position, const Shape& extents, const Axes& loops, std::vecto
 // Writes a layer's expression as CUDA. Lanes at neighbouring addresses share one vector access.
 class ExprEmitter {
  public:
-  ExprEmitter(const Layer& layer, CodeWriter& out) : layer_(layer), out_(out) {}
+  ExprEmitter(const Layer& layer, CodeWriter& out);
 
   // Gives the value of an anchor or a reduction. A single name serves all lanes.
   void define(int instruction, Names names) { defined_[instruction] = std::move(names); }
@@ -39,11 +39,13 @@ class ExprEmitter {
   Names emit(int number, const std::vector<Names>& values, const Lanes& lanes);
   Names load(const Instruction& instruction, const Lanes& lanes, const Names& shifts);
   std::string scalar(int number, const Names& args, const std::vector<Dim>& at);
-  bool reads_data(int number) const;
+  std::string apply(int number, const Names& args);
 
   const Layer& layer_;
   CodeWriter& out_;
   std::map<int, Names> defined_;
+  std::vector<bool> reads_data_;
+  bool may_approximate_;
 };
 
 std::string literal(const Instruction& constant);

@@ -46,6 +46,18 @@ INLINE void wait_for_previous_kernel() {
 #endif
 }
 
+// Called by one thread of each block: the first blocks together ask L2 for the whole buffer.
+INLINE void prefetch_share(const void* buffer, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+  const u32 share = (bytes / min(gridDim.x, 128U) / 1024 + 1) * 1024;
+  const u32 first = min(blockIdx.x, 128U) * share;
+  if (first + 16 > bytes) return;
+  asm volatile(
+      "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(static_cast<const char*>(buffer) + first),
+      "r"(min(share, (bytes - first) / 16 * 16)));
+#endif
+}
+
 // From the stored type to the one that it is computed in.
 template <class T>
 INLINE T widen(T value) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common.cuh"
+#include "fast_math.cuh"
 
 namespace fn {
 

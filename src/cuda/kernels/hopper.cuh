@@ -25,6 +25,13 @@ INLINE void init_barrier(u32 barrier, int arrivals) {
 INLINE void arrive(u32 barrier) {
   asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
+INLINE void arrive_in_peer(u32 barrier, int rank) {
+  asm volatile(
+      "{.reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+      "mbarrier.arrive.shared::cluster.b64 _, [remote];}" ::"r"(barrier),
+      "r"(rank)
+      : "memory");
+}
 INLINE void arrive_expecting(u32 barrier, int bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                : "memory");
@@ -66,37 +73,44 @@ struct Copy {
   const TensorMap& map;
   u32 to;
   u32 barrier;
+  int blocks = 1;  // of the cluster, which all get a tile at the same place
 
-#define SWAGE_COPY(rank, mode, coordinates, ...)                                      \
-  asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global" mode            \
-               ".mbarrier::complete_tx::bytes [%0], [%1, " coordinates ";" ::"r"(to), \
-               "l"(&map), "r"(barrier), __VA_ARGS__                                   \
+#define SWAGE_COPY(rank, mode, tail, ...)                                                      \
+  asm volatile("cp.async.bulk.tensor." rank                                                    \
+               ".shared::cluster.global.mbarrier::complete_tx::bytes" mode " [%0], [%1, " tail \
+               ";" ::"r"(to),                                                                  \
+               "l"(&map), "r"(barrier), "h"(static_cast<u16>((1 << blocks) - 1)), __VA_ARGS__  \
                : "memory")
 
-  INLINE void tile(int a, int b) const { SWAGE_COPY("2d", "", "{%3, %4}], [%2]", "r"(a), "r"(b)); }
-  INLINE void tile(int a, int b, int c) const {
-    SWAGE_COPY("3d", "", "{%3, %4, %5}], [%2]", "r"(a), "r"(b), "r"(c));
+#define SWAGE_TILE(rank, coordinates, ...)                                           \
+  if (blocks > 1) {                                                                  \
+    SWAGE_COPY(rank, ".multicast::cluster", coordinates "], [%2], %3", __VA_ARGS__); \
+  } else {                                                                           \
+    SWAGE_COPY(rank, "", coordinates "], [%2]", __VA_ARGS__);                        \
   }
-  INLINE void tile(int a, int b, int c, int d) const {
-    SWAGE_COPY("4d", "", "{%3, %4, %5, %6}], [%2]", "r"(a), "r"(b), "r"(c), "r"(d));
-  }
-  INLINE void tile(int a, int b, int c, int d, int e) const {
-    SWAGE_COPY("5d", "", "{%3, %4, %5, %6, %7}], [%2]", "r"(a), "r"(b), "r"(c), "r"(d), "r"(e));
-  }
+
+  INLINE void tile(int a, int b) const {SWAGE_TILE("2d", "{%4, %5}", "r"(a), "r"(b))} INLINE
+      void tile(int a, int b,
+                int c) const {SWAGE_TILE("3d", "{%4, %5, %6}", "r"(a), "r"(b), "r"(c))} INLINE
+      void tile(int a, int b, int c, int d) const {
+          SWAGE_TILE("4d", "{%4, %5, %6, %7}", "r"(a), "r"(b), "r"(c), "r"(d))} INLINE
+      void tile(int a, int b, int c, int d, int e) const {
+          SWAGE_TILE("5d", "{%4, %5, %6, %7, %8}", "r"(a), "r"(b), "r"(c), "r"(d), "r"(e))}
 
   // The pixels under one tap of a filter, from the window at (w, h, d) of image n onwards.
   INLINE void pixels(int c, int w, int n, u16 tap_w) const {
-    SWAGE_COPY("3d", ".im2col", "{%3, %4, %5}], [%2], {%6}", "r"(c), "r"(w), "r"(n), "h"(tap_w));
+    SWAGE_COPY("3d", ".im2col", "{%4, %5, %6}], [%2], {%7}", "r"(c), "r"(w), "r"(n), "h"(tap_w));
   }
   INLINE void pixels(int c, int w, int h, int n, u16 tap_w, u16 tap_h) const {
-    SWAGE_COPY("4d", ".im2col", "{%3, %4, %5, %6}], [%2], {%7, %8}", "r"(c), "r"(w), "r"(h), "r"(n),
+    SWAGE_COPY("4d", ".im2col", "{%4, %5, %6, %7}], [%2], {%8, %9}", "r"(c), "r"(w), "r"(h), "r"(n),
                "h"(tap_w), "h"(tap_h));
   }
   INLINE void pixels(int c, int w, int h, int d, int n, u16 tap_w, u16 tap_h, u16 tap_d) const {
-    SWAGE_COPY("5d", ".im2col", "{%3, %4, %5, %6, %7}], [%2], {%8, %9, %10}", "r"(c), "r"(w),
+    SWAGE_COPY("5d", ".im2col", "{%4, %5, %6, %7, %8}], [%2], {%9, %10, %11}", "r"(c), "r"(w),
                "r"(h), "r"(d), "r"(n), "h"(tap_w), "h"(tap_h), "h"(tap_d));
   }
 
+#undef SWAGE_TILE
 #undef SWAGE_COPY
 };
 
@@ -111,6 +125,33 @@ INLINE u64 operand_descriptor(u32 address) {
 INLINE u64 advance(u64 descriptor, u32 bytes) {
   return (descriptor >> 32 << 32) | (static_cast<u32>(descriptor) + bytes / 16);
 }
+
+// One stage of a ring: the lines of A, and then a tile of B for each of kTaps taps. The lines under
+// one tap start kTapShift after those under the tap before.
+template <class G>
+struct Stage {
+  static constexpr int kALines = G::kRows + (G::kTaps - 1) * G::kTapShift;
+  static constexpr int kBOffset = (kALines * G::kRowBytes + 1023) / 1024 * 1024;
+  static constexpr int kTapBytes = G::kColumns * G::kRowBytes;
+  static constexpr int kCopiedBytes = kALines * G::kRowBytes + G::kTaps * kTapBytes;
+  static constexpr int kBytes = (kBOffset + G::kTaps * kTapBytes + 1023) / 1024 * 1024;
+
+  // Issues the products of one step for `Slabs` runs of 64 lines.
+  template <int Slabs>
+  static INLINE void multiply(f32 (&sums)[Slabs][G::kColumns / 2], u64 a, u64 b, int step) {
+#pragma unroll
+    for (int tap = 0; tap < G::kTaps; ++tap) {
+#pragma unroll
+      for (int k = 0; k < G::kRowBytes; k += 32) {
+#pragma unroll
+        for (int slab = 0; slab < Slabs; ++slab) {
+          G::multiply(sums[slab], advance(a, (slab * 64 + tap * G::kTapShift) * G::kRowBytes + k),
+                      advance(b, tap * kTapBytes + k), step | tap | k);
+        }
+      }
+    }
+  }
+};
 
 INLINE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }

@@ -5,11 +5,12 @@
 // distributed shared memory in a fixed order.
 //
 // `G` is generated. Beside the sizes and the epilogue (see tactics/gemm_source.h), it has the tile
-// kRows by kColumns by kDepth, kStages, kSplit, `multiply` (one wgmma), and copy_a and copy_b,
-// which start the copies for one step along K.
+// kRows by kColumns by kRowBytes, kTaps, kStages, kSplit, `multiply` (one wgmma), and copy_a and
+// copy_b, which start the copies for one step along K.
 #pragma once
 
 #include "hopper.cuh"
+#include "tile_epilogue.cuh"
 
 namespace hopper {
 
@@ -18,7 +19,7 @@ class Gemm {
  public:
   INLINE Gemm(const G& g, char* memory) : g_(g), memory_(memory), ring_(shared_address(memory)) {
     const u32 column_tiles = (g.columns() + G::kColumns - 1) / G::kColumns;
-    const u32 row_tiles = (g.rows() + G::kRows - 1) / G::kRows;
+    const u32 row_tiles = (g.lines() + G::kRows - 1) / G::kRows;
     const u32 tile = blockIdx.x / G::kSplit;
     share_ = blockIdx.x % G::kSplit;
     n0_ = tile % column_tiles * G::kColumns;
@@ -56,17 +57,10 @@ class Gemm {
 
  private:
   static constexpr int kConsumers = G::kRows * 2;
-  static constexpr int kRowBytes = G::kDepth * 2;
-  static constexpr int kABytes = G::kRows * kRowBytes;
-  static constexpr int kCopiedBytes = kABytes + G::kColumns * kRowBytes;
-  static constexpr int kStageBytes = (kCopiedBytes + 1023) / 1024 * 1024;
-
-  // The sums pass through shared memory, so that each thread finishes whole vectors of a row.
-  static constexpr int kPitch = G::kColumns + 8;
-  static constexpr int kVectorsPerRow = G::kColumns / G::kLanes;
+  static constexpr int kRowBytes = G::kRowBytes;
+  static constexpr int kABytes = Stage<G>::kBOffset;
+  static constexpr int kStageBytes = Stage<G>::kBytes;
   static constexpr int kMyRows = G::kRows / G::kSplit;
-  static constexpr int kRowsPerPass = kConsumers / kVectorsPerRow;
-  static constexpr int kPasses = (kMyRows + kRowsPerPass - 1) / kRowsPerPass;
 
   INLINE u32 stage_address(int stage) const { return ring_ + stage * kStageBytes; }
   INLINE u32 full(int stage) const { return ring_ + G::kBarrierOffset + 8 * stage; }
@@ -77,7 +71,7 @@ class Gemm {
       g_.copy_a({a, stage_address(stage), full(stage)}, batch_, m0_, first_step_ + step);
     };
     const auto copy_b = [&](int step, int stage) {
-      arrive_expecting(full(stage), kCopiedBytes);
+      arrive_expecting(full(stage), Stage<G>::kCopiedBytes);
       g_.copy_b({b, stage_address(stage) + kABytes, full(stage)}, batch_, n0_, first_step_ + step);
     };
     // Weights depend on no earlier kernel, so they stream in while that one still runs.
@@ -86,6 +80,7 @@ class Gemm {
     for (int step = 0; step < G::kStages; ++step) {
       if (step < steps_) copy_b(step, step);
     }
+    if (steps_ > G::kStages) g_.prefetch_weights();
     if (G::kConstantB) wait_for_previous_kernel();
 #pragma unroll
     for (int step = 0; step < G::kStages; ++step) {
@@ -103,44 +98,23 @@ class Gemm {
   }
 
   INLINE void consume() const {
-    const int n = n0_ + threadIdx.x % kVectorsPerRow * G::kLanes;
-    const bool whole = n + G::kLanes <= g_.columns();
-    const auto row_of = [&](int pass) {
-      return pass * kRowsPerPass + threadIdx.x / kVectorsPerRow;
-    };
     const int my_first_row = share_ * kMyRows;
-    const auto has_row = [&](int pass) {
-      return row_of(pass) < kMyRows && m0_ + my_first_row + row_of(pass) < g_.rows();
-    };
-
-    typename G::ColumnOperands columns;
-    if (whole) columns = g_.fetch_columns(batch_, n / G::kLanes);
+    TileEpilogue<G, kConsumers, kMyRows> epilogue(g_, batch_, m0_ + my_first_row, n0_);
     wait_for_previous_kernel();
-    typename G::Operands operands[kPasses];
-#pragma unroll
-    for (int pass = 0; pass < kPasses; ++pass) {
-      if (!whole || !has_row(pass)) continue;
-      operands[pass] = g_.fetch(batch_, m0_ + my_first_row + row_of(pass), n / G::kLanes);
-    }
-
+    epilogue.fetch();
     multiply_into_shared_tile();
-
+    epilogue.finish([&](int row, int column, f32(&vector)[8]) {
 #pragma unroll
-    for (int pass = 0; pass < kPasses; ++pass) {
-      if (!has_row(pass)) break;
-      const int row = my_first_row + row_of(pass);
-      f32 sums[G::kLanes];
-      add_shares(row, n - n0_, sums);
-      if (whole) {
-        g_.finish(batch_, m0_ + row, n / G::kLanes, columns, operands[pass], sums);
-      } else {
-        g_.finish_edge(batch_, m0_ + row, n, sums);
+      for (int share = 0; share < G::kSplit; ++share) {
+        const SumTile<G::kColumns> part = {G::kSplit > 1 ? in_peer(tile().sums, share)
+                                                         : tile().sums};
+        part.take(my_first_row + row, column, share > 0, vector);
       }
-    }
+    });
   }
 
   INLINE void multiply_into_shared_tile() const {
-    f32 sums[G::kColumns / 2];
+    f32 sums[1][G::kColumns / 2];
     // The shuffle shows the compiler that the descriptors are uniform across the warp.
     const u32 warpgroup = G::kRows > 64 ? __shfl_sync(~0U, threadIdx.x / 128, 0) : 0;
     const u64 first_a = operand_descriptor<kRowBytes>(ring_ + warpgroup * 64 * kRowBytes);
@@ -148,11 +122,8 @@ class Gemm {
     for (int step = 0, stage = 0, parity = 0, previous = 0; step < steps_; ++step) {
       wait(full(stage), parity);
       wgmma_fence();
-#pragma unroll
-      for (int k = 0; k < G::kDepth / 16; ++k) {
-        const u32 offset = stage * kStageBytes + k * 32;
-        G::multiply(sums, advance(first_a, offset), advance(first_b, offset), step | k);
-      }
+      Stage<G>::multiply(sums, advance(first_a, stage * kStageBytes),
+                         advance(first_b, stage * kStageBytes), step);
       wgmma_commit();
       wgmma_wait<1>();
       if (step > 0 && threadIdx.x % 32 == 0) arrive(empty(previous));
@@ -161,36 +132,16 @@ class Gemm {
     }
     wgmma_wait<0>();
 #pragma unroll
-    for (f32& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+    for (f32& sum : sums[0]) asm volatile("" : "+f"(sum)::"memory");
 
     sync_first_threads<kConsumers>();  // from here on, the ring is the tile
-    const int lane = threadIdx.x % 32;
-    f32* mine = tile() + (threadIdx.x / 32 * 16 + lane / 4) * kPitch + lane % 4 * 2;
 #pragma unroll
-    for (int j = 0; j < G::kColumns / 8; ++j) {
-      *reinterpret_cast<float2*>(mine + 8 * j) = {sums[4 * j], sums[4 * j + 1]};
-      *reinterpret_cast<float2*>(mine + 8 * j + 8 * kPitch) = {sums[4 * j + 2], sums[4 * j + 3]};
-    }
+    for (int j = 0; j < G::kColumns / 8; ++j)
+      tile().put(threadIdx.x / 32 * 16, 8 * j, sums[0] + 4 * j);
     G::kSplit > 1 ? sync_cluster() : sync_first_threads<kConsumers>();
   }
 
-  INLINE void add_shares(int row, int column, f32 (&sums)[G::kLanes]) const {
-#pragma unroll
-    for (int share = 0; share < G::kSplit; ++share) {
-      const float4* part = reinterpret_cast<float4*>(tile() + row * kPitch + column);
-      if (G::kSplit > 1) part = in_peer(part, share);
-#pragma unroll
-      for (int i = 0; i < G::kLanes / 4; ++i) {
-        const float4 four = part[i];
-        const f32 values[] = {four.x, four.y, four.z, four.w};
-#pragma unroll
-        for (int j = 0; j < 4; ++j)
-          sums[4 * i + j] = share == 0 ? values[j] : sums[4 * i + j] + values[j];
-      }
-    }
-  }
-
-  INLINE f32* tile() const { return reinterpret_cast<f32*>(memory_); }
+  INLINE SumTile<G::kColumns> tile() const { return {reinterpret_cast<f32*>(memory_)}; }
 
   const G& g_;
   char* memory_;

@@ -1,5 +1,8 @@
 #include "build/backend.h"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "cuda/jit/compiler.h"
 #include "cuda/tactics/tactics.h"
 #include "ops/standalone.h"
@@ -13,19 +16,30 @@ class CudaBackend final : public Backend {
       : target_(std::move(target)), gpu_(cuda::parse_target(target_)) {}
 
   std::string target() const override { return target_; }
-  StoragePolicy storage() const override { return {}; }
+  StoragePolicy storage() const override { return {.fuses_attention = gpu_.has_mma()}; }
 
   std::vector<Candidate> candidates(const Layer& layer) const override {
     if (op::is_standalone(layer.anchor)) return {cuda::standalone_candidate(layer, gpu_)};
+    if (layer.attention) return cuda::attention_candidates(layer, *layer.attention, gpu_);
     std::vector<Candidate> all;
-    for (const auto tactic :
-         {cuda::hopper_gemm_candidates, cuda::simt_gemm_candidates, cuda::loop_candidates}) {
-      for (Candidate& candidate : tactic(layer, gpu_)) all.push_back(std::move(candidate));
+    const auto add = [&](auto tactic) {
+      std::ranges::move(tactic(layer, gpu_), std::back_inserter(all));
+    };
+    if (uses_wgmma_) {
+      add(cuda::hopper_gemm_candidates);
+      add(cuda::hopper_persistent_candidates);
     }
+    // Each family takes only what the faster ones before it cannot run.
+    if (all.empty()) add(cuda::depthwise_candidates);
+    if (all.empty()) add(cuda::ampere_gemm_candidates);
+    if (all.empty()) add(cuda::simt_gemm_candidates);
+    add(cuda::loop_candidates);
     return all;
   }
 
-  std::string toolchain() const override { return cuda::compiler_identity(gpu_.architecture); }
+  std::string toolchain() const override {
+    return cuda::compiler_identity(gpu_.architecture) + (uses_wgmma_ ? "" : " without wgmma");
+  }
 
   std::string compile(const std::string& source) const override {
     return cuda::compile_cubin(source, gpu_.architecture);
@@ -34,6 +48,7 @@ class CudaBackend final : public Backend {
  private:
   std::string target_;
   cuda::Gpu gpu_;
+  bool uses_wgmma_ = std::getenv("SWAGE_NO_WGMMA") == nullptr;
 };
 
 }  // namespace

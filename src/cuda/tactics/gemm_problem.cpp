@@ -1,6 +1,7 @@
 #include "cuda/tactics/gemm_problem.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cuda/jit/expr_emitter.h"
 #include "ops/conv.h"
@@ -52,9 +53,46 @@ std::vector<Dim> GemmProblem::coordinates(const Dim& batch, const Dim& row,
   return at;
 }
 
-double GemmProblem::flops() const {
-  return 2.0 * static_cast<double>((batches * rows).opt()) *
-         static_cast<double>((columns * depth).opt());
+std::optional<GemmProblem> GemmProblem::of_depthwise(const Layer& layer) {
+  std::optional<GemmProblem> problem = of(layer, true);
+  if (!problem || !layer.anchor.is<op::Conv>() || problem->columns != 1 ||
+      layer.operands[1].shape[1] != 1)
+    return std::nullopt;
+  problem->columns = std::exchange(problem->batches, 1);
+  return problem;
+}
+
+GemmProblem GemmProblem::of_attention(const Layer& layer) {
+  const int rank = static_cast<int>(layer.shape.size());
+  GemmProblem problem;
+  problem.layer_ = &layer;
+  for (int axis = 0; axis < rank - 2; ++axis) problem.batch_axes_.push_back(axis);
+  problem.row_axes_ = {rank - 2};
+  problem.column_axis_ = rank - 1;
+  problem.batches = product(problem.extents(problem.batch_axes_));
+  problem.rows = layer.shape[rank - 2];
+  problem.columns = layer.shape[rank - 1];
+  problem.depth = layer.window[0];
+  return problem;
+}
+
+Shape GemmProblem::line_extents() const {
+  Shape shape = extents(row_axes_);
+  shape.back() += slack;
+  return shape;
+}
+
+Dim GemmProblem::lines() const { return product(line_extents()); }
+
+std::vector<Dim> GemmProblem::line_coordinates(const Dim& line) const {
+  std::vector<Dim> at(layer_->shape.size());
+  unflatten(line, line_extents(), row_axes_, at);
+  return at;
+}
+
+bool GemmProblem::suits_tensor_cores() const {
+  const DType dtype = element_type();
+  return dtype == DType::f16 || dtype == DType::bf16 || (dtype == DType::f32 && layer_->tf32);
 }
 
 Shape GemmProblem::extents(const Axes& axes) const {

@@ -13,16 +13,29 @@ class GemmProblem {
   // With `merge_batches`, a matmul whose right operand has no batch takes its batches as more rows.
   static std::optional<GemmProblem> of(const Layer& layer, bool merge_batches);
 
+  // Other kernels that share the GEMMs' epilogue. The columns of a depthwise convolution are all of
+  // its channels; the depth of an attention is its number of keys.
+  static std::optional<GemmProblem> of_depthwise(const Layer& layer);
+  static GemmProblem of_attention(const Layer& layer);
+
   // The layer's coordinates of one result.
   std::vector<Dim> coordinates(const Dim& batch, const Dim& row, const Dim& column) const;
 
   const Layer& layer() const { return *layer_; }
-  double flops() const;
+  DType element_type() const { return layer_->buffers[layer_->operands[0].buffer].dtype; }
+  bool suits_tensor_cores() const;
+
+  // Tiles cover lines. These are the rows, with `slack` unused ones after each row of an image.
+  Dim lines() const;
+  Dim width() const { return layer_->shape[row_axes_.back()]; }
+  std::vector<Dim> line_coordinates(const Dim& line) const;
 
   Dim batches, rows, columns, depth;
+  int64_t slack = 0;
 
  private:
   Shape extents(const Axes& axes) const;
+  Shape line_extents() const;
 
   const Layer* layer_ = nullptr;
   Axes batch_axes_, row_axes_;

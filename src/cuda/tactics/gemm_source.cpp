@@ -36,11 +36,6 @@ class Prefetch {
   int room_;
 };
 
-int anchor_of(const Layer& layer) {
-  const auto found = std::ranges::find(layer.body, Instruction::Kind::anchor, &Instruction::kind);
-  return static_cast<int>(found - layer.body.begin());
-}
-
 bool depends_on(const Dim& index, const Dim& variable) {
   bool found = false;
   variable.for_each_leaf([&](const Atom& wanted) {
@@ -54,9 +49,17 @@ bool depends_on(const Dim& index, const Dim& variable) {
 GemmSource::GemmSource(const GemmProblem& problem, int lanes)
     : problem_(problem), parameters_(problem.layer()) {
   add_constant("kLanes", lanes);
+  const Layer& layer = problem.layer();
+  add_constant("kBatched", problem.batches != 1);
+  add_constant("kConstantB", layer.buffers[layer.operands[1].buffer].constant);
+  add_text(fmt::format("using Element = {};\n", type_name(problem.element_type())));
+  add_size("batches", problem.batches);
   add_size("rows", problem.rows);
   add_size("columns", problem.columns);
   add_size("depth", problem.depth);
+  add_size("lines", problem.lines());
+  add_row_of_line();
+  add_weight_prefetch();
   add_vector_epilogue(lanes);
   add_edge_epilogue();
 }
@@ -73,6 +76,32 @@ void GemmSource::add_size(std::string_view name, const Dim& size) {
 
 void GemmSource::add_function(std::string_view signature, const CodeWriter& body) {
   members_ += fmt::format("INLINE {} const {{\n{}}}\n", signature, body.text());
+}
+
+void GemmSource::add_row_of_line() {
+  CodeWriter out(parameters_);
+  if (problem_.slack == 0) {
+    out.line("return line < rows() ? line : -1;");
+  } else {
+    out.line(fmt::format("const u32 width = {}, pitch = width + {};", out.index(problem_.width()),
+                         problem_.slack));
+    out.line(fmt::format(
+        "return line < lines() && line % pitch < width ? line - line / pitch * {} : -1;",
+        problem_.slack));
+  }
+  add_function("int row_of(int line)", out);
+}
+
+void GemmSource::add_weight_prefetch() {
+  constexpr int64_t kLeastBytes = 64 << 10;
+  constexpr int64_t kMostBytes = 16 << 20;
+  const int buffer = problem_.layer().operands[1].buffer;
+  const BufferUse& use = problem_.layer().buffers[buffer];
+  const int64_t bytes = use.size.min() * static_cast<int64_t>(size_of(use.dtype));
+  CodeWriter out(parameters_);
+  if (use.constant && bytes >= kLeastBytes && bytes <= kMostBytes)
+    out.line(fmt::format("prefetch_share(b{}, {});", buffer, bytes));
+  add_function("void prefetch_weights()", out);
 }
 
 void GemmSource::add_vector_epilogue(int lanes) {
@@ -104,7 +133,7 @@ void GemmSource::add_vector_epilogue(int lanes) {
     at.push_back(problem_.coordinates(batch, row, vector * lanes + lane));
     sums.push_back(fmt::format("sums[{}]", lane));
   }
-  emitter.define(anchor_of(layer), sums);
+  emitter.define(anchor_of(layer.body), sums);
   if (problem_.columns.max() >= lanes) emitter.store(at);
 
   columns.code.line("return out;");
@@ -130,14 +159,14 @@ void GemmSource::add_edge_epilogue() {
   out.line("const int column = first + lane;");
   out.line("if (column >= columns()) break;");
   ExprEmitter emitter(problem_.layer(), out);
-  emitter.define(anchor_of(problem_.layer()), {"sums[lane]"});
+  emitter.define(anchor_of(problem_.layer().body), {"sums[lane]"});
   emitter.store({problem_.coordinates(batch, row, column)});
   out.close();
   add_function("void finish_edge(int batch, int row, int first, const Sum (&sums)[kLanes])", out);
 }
 
 std::string GemmSource::finish(std::string_view header, std::string_view entry,
-                               const LaunchRecord& launch) const {
+                               const LaunchRecord& launch, int least_blocks) const {
   std::string map_parameters;
   std::string map_names;
   for (size_t i = 0; i < launch.maps.size(); ++i) {
@@ -148,11 +177,12 @@ std::string GemmSource::finish(std::string_view header, std::string_view entry,
   return fmt::format(
       "#include \"functions.cuh\"\n#include \"{}\"\n\n"
       "struct Layer {{\n{};\nusing Sum = {};\n{}}};\n\n"
-      "extern \"C\" __global__ __launch_bounds__({}) void {}({}{}) {{\n"
+      "extern \"C\" __global__ __launch_bounds__({}{}) void {}({}{}) {{\n"
       "  {}(Layer{{{}}}{});\n}}\n",
-      header, parameters_.declarations("; "), type_name(layer.body[anchor_of(layer)].type),
-      members_, launch.threads, launch.function, map_parameters, parameters_.declarations(", "),
-      entry, parameters_.names(), map_names);
+      header, parameters_.declarations("; "), type_name(layer.body[anchor_of(layer.body)].type),
+      members_, launch.threads, least_blocks > 0 ? fmt::format(", {}", least_blocks) : "",
+      launch.function, map_parameters, parameters_.declarations(", "), entry, parameters_.names(),
+      map_names);
 }
 
 }  // namespace swage::cuda

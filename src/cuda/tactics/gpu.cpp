@@ -17,6 +17,19 @@ Gpu parse_target(const std::string& target) {
                     .cure = fmt::format("use one of: sm_{}", fmt::join(kArchitectures, ", sm_"))});
 }
 
+int Gpu::shared_bytes_per_block() const {
+  switch (architecture) {
+    case 75: return 64 * 1024;
+    case 80:
+    case 87: return 163 * 1024;
+    case 90:
+    case 100:
+    case 103:
+    case 110: return 227 * 1024;
+    default: return 99 * 1024;
+  }
+}
+
 double memory_floor_us(const Layer& layer) {
   double bytes = 0;
   for (const BufferUse& buffer : layer.buffers) {

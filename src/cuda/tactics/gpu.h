@@ -16,6 +16,9 @@ struct Gpu {
   static constexpr double kLaunchUs = 1.2;
 
   bool has_dependent_launch() const { return architecture >= 90; }
+  bool has_mma() const { return architecture >= 80; }
+  bool has_wgmma() const { return architecture == 90; }
+  int shared_bytes_per_block() const;
 };
 
 // Takes "sm_90". Throws InputError for any other form, or an architecture that NVRTC lacks.

@@ -130,8 +130,16 @@ class LoopKernel {
       unflatten(first + lane, nest_.point_extents, nest_.point_loops, lanes[lane]);
     }
     ExprEmitter emitter(layer, out_);
+    if (holds_rows()) {
+      write_held_row(emitter, lanes[0]);
+      return;
+    }
     for (int i = 0; i < std::ssize(layer.body); ++i) {
-      if (layer.body[i].kind == Kind::reduce) write_reduction(emitter, i, lanes);
+      if (layer.body[i].kind != Kind::reduce) continue;
+      write_reduction(emitter, i, count, [&](const auto& accumulate) {
+        accumulate(emitter.value(layer.body[i].args[0], open_window_loop(lanes)));
+        out_.close();
+      });
     }
     out_.open(layer.stores_window ? "if (active)" : "if (active && member == 0)");
     if (layer.stores_window) {
@@ -143,7 +151,53 @@ class LoopKernel {
     out_.close();
   }
 
-  void write_reduction(ExprEmitter& emitter, int number, const Lanes& lanes) {
+  // Whether a thread's share of a row that takes several passes fits in its registers.
+  bool holds_rows() const {
+    constexpr int64_t kMostHeld = 48;
+    return nest_.layer.stores_window && point_lanes_ == 1 && nest_.window_size.min() >= 1 &&
+           ceil_div(nest_.window_size, int64_t{window_lanes_} * config_.team).max() *
+                   window_lanes_ <=
+               kMostHeld;
+  }
+
+  // With no loops, the passes share their values, and all loads start before the first pass.
+  void write_held_row(ExprEmitter& emitter, const std::vector<Dim>& point) {
+    const Expr& body = nest_.layer.body;
+    const Dim steps = floor_div(nest_.window_size, window_lanes_);
+    std::vector<std::pair<std::string, Lanes>> turns;
+    for (int64_t first = 0; first < steps.max(); first += config_.team) {
+      const std::string inside =
+          first + config_.team <= steps.min()
+              ? "true"
+              : out_.let("bool", fmt::format("member + {} < {}", first, out_.index(steps)));
+      const Dim step =
+          out_.variable(out_.let("i32", fmt::format("{} ? member + {} : 0", inside, first)), steps);
+      const Lanes& lanes = turns.emplace_back(inside, window_lanes({point}, step)).second;
+      for (int i = 0; i < std::ssize(body); ++i) {
+        if (body[i].kind == Kind::load && body[i].args.empty()) emitter.value(i, lanes);
+      }
+    }
+    for (int i = 0; i < std::ssize(body); ++i) {
+      if (body[i].kind != Kind::reduce) continue;
+      write_reduction(emitter, i, 1, [&](const auto& accumulate) {
+        for (const auto& [inside, lanes] : turns) {
+          const Names terms = emitter.value(body[i].args[0], lanes);
+          out_.open(fmt::format("if ({})", inside));
+          accumulate(terms);
+          out_.close();
+        }
+      });
+    }
+    for (const auto& [inside, lanes] : turns) {
+      out_.open(fmt::format("if (active && {})", inside));
+      emitter.store(lanes);
+      out_.close();
+    }
+  }
+
+  // `sweep` covers this thread's share of the window, and hands its terms to its argument.
+  template <class Sweep>
+  void write_reduction(ExprEmitter& emitter, int number, size_t points, const Sweep& sweep) {
     const Instruction& reduce = nest_.layer.body[number];
     const std::string type = type_name(reduce.type);
     const std::string combine =
@@ -152,18 +206,16 @@ class LoopKernel {
     const std::string start =
         literal(identity.finish(identity.identity(reduce.reduction, reduce.type)).back());
     const std::string array = out_.fresh_name();
-    out_.line(
-        fmt::format("{} {}[] = {{{}}};", type, array, fmt::join(Names(lanes.size(), start), ", ")));
+    out_.line(fmt::format("{} {}[] = {{{}}};", type, array, fmt::join(Names(points, start), ", ")));
     Names totals;
-    for (size_t lane = 0; lane < lanes.size(); ++lane)
+    for (size_t lane = 0; lane < points; ++lane)
       totals.push_back(fmt::format("{}[{}]", array, lane));
 
-    const Names terms = emitter.value(reduce.args[0], open_window_loop(lanes));
-    for (size_t lane = 0; lane < terms.size(); ++lane) {
-      out_.line(
-          fmt::format("{0} = {1}({0}, {2});", totals[lane % totals.size()], combine, terms[lane]));
-    }
-    out_.close();
+    sweep([&](const Names& terms) {
+      for (size_t lane = 0; lane < terms.size(); ++lane) {
+        out_.line(fmt::format("{0} = {1}({0}, {2});", totals[lane % points], combine, terms[lane]));
+      }
+    });
     out_.line(
         fmt::format("reduce_team<{0}, {1}, {2}>({3}, []({4} a, {4} b) {{ return {5}(a, b); }});",
                     config_.threads, config_.team, team_stride(), array, type, combine));
@@ -185,7 +237,11 @@ class LoopKernel {
     out_.line(fmt::format("const {} step = turn * {} + member;", type, config_.team));
     if (!steps.is_multiple_of(config_.team))
       out_.line(fmt::format("if (step >= {}) break;", step_count));
-    const Dim first = out_.variable("step", steps) * window_lanes_;
+    return window_lanes(points, out_.variable("step", steps));
+  }
+
+  Lanes window_lanes(const Lanes& points, const Dim& step) const {
+    const Dim first = step * window_lanes_;
     Lanes lanes;
     for (const auto& point : points) {
       for (int lane = 0; lane < window_lanes_; ++lane) {

@@ -64,9 +64,10 @@ std::vector<LoopConfig> configurations(const LoopNest& nest) {
   // A ragged last slot would leave its team waiting.
   const int lanes = nest.along_window || nest.points.is_multiple_of(widest) ? widest : 1;
   const int64_t steps = nest.window_size.opt() / (nest.along_window ? lanes : 1);
-  for (const int team : {4, 16, 32, 128, 512}) {
+  for (const int team : {4, 8, 16, 32, 128, 512}) {
     if (team > 2 * steps) break;
-    configs.push_back({.lanes = lanes, .team = team, .threads = std::max(team, 256)});
+    configs.push_back(
+        {.lanes = lanes, .team = team, .threads = std::max(team, nest.along_window ? 128 : 256)});
   }
   return configs;
 }

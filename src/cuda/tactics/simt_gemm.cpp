@@ -87,7 +87,7 @@ std::vector<Candidate> simt_gemm_candidates(const Layer& layer, const Gpu& gpu) 
   std::vector<Candidate> candidates;
   const std::optional<GemmProblem> problem = GemmProblem::of(layer, true);
   if (!problem || problem->depth == 0) return candidates;
-  const DType dtype = layer.buffers[layer.operands[0].buffer].dtype;
+  const DType dtype = problem->element_type();
   if (!is_float(dtype)) return candidates;
   for (const Tile tile : {Tile{128, 128}, {128, 64}, {64, 64}, {64, 32}, {32, 32}}) {
     if (dtype == DType::f64 && tile.rows > 64) continue;

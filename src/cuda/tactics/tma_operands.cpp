@@ -2,49 +2,58 @@
 
 #include <algorithm>
 
+#include "cuda/jit/code_writer.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 
 namespace swage::cuda {
 namespace {
 
-constexpr int64_t kElementBytes = 2;
-constexpr int64_t kVectorElements = 16 / kElementBytes;
 constexpr int kLargestMapRank = 5;
 
 struct Axis {
   Dim extent, stride;
 };
 
+// One step along K.
+struct Depth {
+  DType dtype;
+  int bytes;
+
+  int64_t element_bytes() const { return static_cast<int64_t>(size_of(dtype)); }
+  int64_t elements() const { return bytes / element_bytes(); }
+};
+
 // The deepest step that does not pad the channels by more than a quarter.
-int step_depth_for(const Dim& channels) {
-  const int64_t count = channels.opt();
-  for (const int depth : {64, 32}) {
-    if (4 * round_up(count, depth).constant() <= 5 * round_up(count, 16).constant()) return depth;
+Depth step_depth_for(const Dim& channels, DType dtype) {
+  const int64_t bytes = channels.opt() * static_cast<int64_t>(size_of(dtype));
+  for (const int step : {128, 64}) {
+    if (4 * round_up(bytes, step).constant() <= 5 * round_up(bytes, 32).constant())
+      return {dtype, step};
   }
-  return 16;
+  return {dtype, 32};
 }
 
 // `axes` come innermost first, and the first must be contiguous.
 std::optional<TensorMapRecord> tensor_map(const View& view, const std::vector<Axis>& axes,
-                                          int depth) {
-  if (axes.size() > kLargestMapRank || !view.offset.is_multiple_of(kVectorElements))
-    return std::nullopt;
+                                          Depth depth) {
+  const int64_t lanes = 16 / depth.element_bytes();
+  if (axes.size() > kLargestMapRank || !view.offset.is_multiple_of(lanes)) return std::nullopt;
   if (axes[0].extent != 1 && axes[0].stride != 1) return std::nullopt;
   TensorMapRecord map = {.buffer = view.buffer,
-                         .offset = view.offset * kElementBytes,
+                         .offset = view.offset * depth.element_bytes(),
+                         .dtype = depth.dtype,
                          .extents = {axes[0].extent},
                          .steps = std::vector<int>(axes.size(), 1),
                          .box = std::vector<int>(axes.size(), 1),
-                         .swizzle = static_cast<int>(depth * kElementBytes)};
-  map.box[0] = depth;
-  Dim dense = round_up(axes[0].extent, kVectorElements);
+                         .swizzle = depth.bytes};
+  map.box[0] = static_cast<int>(depth.elements());
+  Dim dense = round_up(axes[0].extent, lanes);
   for (const Axis& axis : std::span(axes).subspan(1)) {
     const Dim stride = axis.extent == 1 ? dense : axis.stride;
-    if (stride == 0 || stride.min() < 0 || !stride.is_multiple_of(kVectorElements))
-      return std::nullopt;
+    if (stride == 0 || stride.min() < 0 || !stride.is_multiple_of(lanes)) return std::nullopt;
     map.extents.push_back(axis.extent);
-    map.strides.push_back(stride * kElementBytes);
+    map.strides.push_back(stride * depth.element_bytes());
     dense = stride * axis.extent;
   }
   return map;
@@ -70,15 +79,15 @@ Axes axes_from(int first, int last) {
 
 // A matrix for each point of `batch_axes`, of which those of extent 1 broadcast.
 std::optional<TmaOperand> matrix_operand(const GemmProblem& problem, const View& view, Axis k,
-                                         Axis lines, Axes batch_axes, int depth) {
+                                         Axis lines, Axes batch_axes, Depth depth) {
   std::erase_if(batch_axes,
                 [&](int axis) { return view.shape[axis] == 1 || view.strides[axis] == 0; });
   std::vector<Axis> axes = {std::move(k), std::move(lines)};
   for (const int axis : batch_axes) axes.push_back({view.shape[axis], view.strides[axis]});
   const auto map = tensor_map(view, axes, depth);
   if (!map) return std::nullopt;
-  return TmaOperand{*map, 1, [=](const Dim& batch, const Dim& line, const Dim& step) {
-                      std::vector<Dim> at = {step * depth, line};
+  return TmaOperand{*map, [=](const Dim& batch, const Dim& line, const Dim& step) {
+                      std::vector<Dim> at = {step * depth.elements(), line};
                       for (const int axis : batch_axes)
                         at.push_back(problem.coordinates(batch, 0, 0)[axis]);
                       return at;
@@ -95,14 +104,14 @@ std::optional<TmaGemm> describe_matmul(const Layer& layer) {
   if (!problem) return std::nullopt;
   const bool merged = all_rows && problem->batches == 1;
   const Axes batch_axes = merged ? Axes{} : axes_from(0, row);
-  const int depth = step_depth_for(problem->depth);
+  const Depth depth = step_depth_for(problem->depth, problem->element_type());
   const auto left =
       matrix_operand(*problem, a, {a.shape[column], a.strides[column]},
                      merged ? *all_rows : Axis{a.shape[row], a.strides[row]}, batch_axes, depth);
   const auto right = matrix_operand(*problem, b, {b.shape[row], b.strides[row]},
                                     {b.shape[column], b.strides[column]}, batch_axes, depth);
   if (!left || !right) return std::nullopt;
-  return TmaGemm{*problem, *left, *right, depth, ceil_div(problem->depth, depth)};
+  return TmaGemm{*problem, *left, *right, depth.bytes, ceil_div(problem->depth, depth.elements())};
 }
 
 // A convolution's operands and window, which may be restated before they are mapped.
@@ -137,7 +146,7 @@ bool is_pointwise(const Convolution& conv) {
   return true;
 }
 
-std::optional<TensorMapRecord> im2col_map(const Convolution& conv, int depth) {
+std::optional<TensorMapRecord> im2col_map(const Convolution& conv, Depth depth) {
   const int rank = conv.window.rank();
   std::vector<Axis> axes = {{conv.x.shape[1], conv.x.strides[1]}};
   for (int axis = rank + 1; axis >= 2; --axis)
@@ -145,7 +154,7 @@ std::optional<TensorMapRecord> im2col_map(const Convolution& conv, int depth) {
   axes.push_back({conv.x.shape[0], conv.x.strides[0]});
   std::optional<TensorMapRecord> map = tensor_map(conv.x, axes, depth);
   if (!map) return std::nullopt;
-  map->box = {depth, 1};
+  map->box = {map->box[0], 1};
 
   // Corners and tap offsets share 16 bits between the axes.
   const int64_t limit = int64_t{1} << (16 / rank - 1);
@@ -169,25 +178,26 @@ std::optional<TensorMapRecord> im2col_map(const Convolution& conv, int depth) {
 
 // Steps run over the taps, and within each tap over `blocks` blocks of channels.
 std::optional<TmaOperand> input_operand(const GemmProblem& problem, const Convolution& conv,
-                                        int depth, const Dim& blocks) {
+                                        Depth depth, const Dim& blocks) {
   const int rank = conv.window.rank();
   const auto channel = [=](const Dim& group, const Dim& step) {
-    return group * conv.w.shape[1] + mod(step, blocks) * depth;
+    return group * conv.w.shape[1] + mod(step, blocks) * depth.elements();
   };
   Axes pixel_axes = axes_from(1, rank + 2);
   pixel_axes[0] = 0;
-  if (const auto pixels = merge_axes(conv.x, pixel_axes); pixels && is_pointwise(conv)) {
+  if (const auto pixels = merge_axes(conv.x, pixel_axes);
+      pixels && is_pointwise(conv) && problem.slack == 0) {
     const auto map = tensor_map(conv.x, {{conv.x.shape[1], conv.x.strides[1]}, *pixels}, depth);
     if (!map) return std::nullopt;
-    return TmaOperand{*map, 1, [=](const Dim& group, const Dim& row, const Dim& step) {
+    return TmaOperand{*map, [=](const Dim& group, const Dim& row, const Dim& step) {
                         return std::vector<Dim>{channel(group, step), row};
                       }};
   }
   const auto map = im2col_map(conv, depth);
   if (!map) return std::nullopt;
   return TmaOperand{
-      *map, 1, [=](const Dim& group, const Dim& row, const Dim& step) {
-        const std::vector<Dim> pixel = problem.coordinates(group, row, 0);
+      *map, [=](const Dim& group, const Dim& row, const Dim& step) {
+        const std::vector<Dim> pixel = problem.line_coordinates(row);
         std::vector<Dim> at = {channel(group, step)};
         for (int axis = rank - 1; axis >= 0; --axis) {
           at.push_back(pixel[axis + 2] * conv.window.strides[axis] - conv.window.before[axis]);
@@ -202,49 +212,81 @@ std::optional<TmaOperand> input_operand(const GemmProblem& problem, const Convol
       }};
 }
 
-std::optional<TmaGemm> describe_convolution(const Layer& layer, const op::Conv& op) {
-  const std::optional<GemmProblem> problem = GemmProblem::of(layer, true);
+// The filter's rows count as single taps, and the lines run over the padded width.
+bool open_halo(Convolution& conv, GemmProblem& problem) {
+  constexpr int64_t kLongestReach = 16;
+  const int64_t taps = conv.w.shape.back().constant();
+  problem.slack = (taps - 1) * conv.window.dilations.back();
+  conv.w.shape.back() = 1;
+  return taps > 1 && conv.window.strides.back() == 1 && problem.slack <= kLongestReach &&
+         3 * problem.slack <= problem.width().opt() && index_type(problem.lines()) == "i32";
+}
+
+std::optional<TmaGemm> describe_convolution(const Layer& layer, const op::Conv& op, bool halo) {
+  std::optional<GemmProblem> problem = GemmProblem::of(layer, true);
   Convolution conv = {layer.operands[0], layer.operands[1], op.window, op.groups};
   if (!problem || conv.window.rank() > 3 || !is_static(conv.w.shape)) return std::nullopt;
-  fold_filter_rows(conv);
-  const Dim channels = conv.w.shape[1];
-  int depth = step_depth_for(channels);
-  // A step that ran into the next group's channels would let its NaNs in.
-  while (conv.groups > 1 && !channels.is_multiple_of(depth)) depth /= 2;
+  if (!halo) fold_filter_rows(conv);
   const std::optional<Axis> taps = merge_axes(conv.w, axes_from(2, conv.w.rank()));
-  if (depth < 16 || !taps) return std::nullopt;
+  const int64_t step_taps = halo ? conv.w.shape.back().constant() : 1;
+  if (!taps || (halo && !open_halo(conv, *problem))) return std::nullopt;
 
-  const Dim blocks = ceil_div(channels, depth);
+  const Dim channels = conv.w.shape[1];
+  Depth depth = step_depth_for(channels, problem->element_type());
+  // A step that ran into the next group's channels would let its NaNs in.
+  while (conv.groups > 1 && depth.bytes >= 32 && !channels.is_multiple_of(depth.elements()))
+    depth.bytes /= 2;
+  if (depth.bytes < 32) return std::nullopt;
+
+  const Dim blocks = ceil_div(channels, depth.elements());
   const auto input = input_operand(*problem, conv, depth, blocks);
-  const auto weights = tensor_map(
-      conv.w, {{channels, conv.w.strides[1]}, *taps, {conv.w.shape[0], conv.w.strides[0]}}, depth);
+  auto weights = tensor_map(
+      conv.w, {{channels, conv.w.strides[1]}, {conv.w.shape[0], conv.w.strides[0]}, *taps}, depth);
   if (!input || !weights) return std::nullopt;
+  weights->box[2] = static_cast<int>(step_taps);
   const Dim group_columns = problem->columns;
-  const TmaOperand filter = {
-      *weights, 2, [=](const Dim& group, const Dim& column, const Dim& step) {
-        return std::vector<Dim>{mod(step, blocks) * depth, floor_div(step, blocks),
-                                group * group_columns + column};
-      }};
-  return TmaGemm{*problem, *input, filter, depth, taps->extent * blocks};
+  const TmaOperand filter = {*weights, [=](const Dim& group, const Dim& column, const Dim& step) {
+                               return std::vector<Dim>{mod(step, blocks) * depth.elements(),
+                                                       group * group_columns + column,
+                                                       floor_div(step, blocks) * step_taps};
+                             }};
+  return TmaGemm{*problem,
+                 *input,
+                 filter,
+                 depth.bytes,
+                 floor_div(taps->extent, step_taps) * blocks,
+                 static_cast<int>(step_taps)};
 }
 
 }  // namespace
 
-TensorMapRecord TmaOperand::with_lines(int lines) const {
-  TensorMapRecord result = map;
-  result.box[line_axis] = lines;
-  return result;
+int TmaGemm::stage_bytes(int rows, int columns) const {
+  const auto aligned = [&](int64_t lines) { return round_up(lines * step_bytes, 1024).constant(); };
+  return static_cast<int>(aligned(rows + problem.slack) + aligned(int64_t{taps} * columns));
 }
 
-std::optional<TmaGemm> describe_for_tma(const Layer& layer) {
-  if (!layer.anchor.is<op::Conv, op::MatMul>()) return std::nullopt;
-  for (const View& operand : layer.operands) {
-    if (layer.buffers[operand.buffer].dtype != DType::f16) return std::nullopt;
+std::vector<TensorMapRecord> TmaGemm::maps(int rows, int columns) const {
+  std::vector<TensorMapRecord> both = {a.map, b.map};
+  both[0].box[1] = rows + static_cast<int>(problem.slack);
+  both[1].box[1] = columns;
+  return both;
+}
+
+std::vector<std::shared_ptr<const TmaGemm>> describe_for_tma(const Layer& layer) {
+  std::vector<std::shared_ptr<const TmaGemm>> forms;
+  const std::optional<GemmProblem> problem = GemmProblem::of(layer, true);
+  if (!problem || !problem->suits_tensor_cores()) return forms;
+  const auto add = [&](std::optional<TmaGemm> gemm) {
+    if (gemm && gemm->steps.min() >= 1)
+      forms.push_back(std::make_shared<const TmaGemm>(std::move(*gemm)));
+  };
+  if (const auto* conv = layer.anchor.as<op::Conv>()) {
+    add(describe_convolution(layer, *conv, false));
+    add(describe_convolution(layer, *conv, true));
+  } else {
+    add(describe_matmul(layer));
   }
-  const auto* conv = layer.anchor.as<op::Conv>();
-  std::optional<TmaGemm> gemm = conv ? describe_convolution(layer, *conv) : describe_matmul(layer);
-  if (gemm && gemm->steps.min() < 1) gemm.reset();
-  return gemm;
+  return forms;
 }
 
 }  // namespace swage::cuda

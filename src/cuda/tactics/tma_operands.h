@@ -1,32 +1,37 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
+#include <vector>
 
 #include "cuda/driver/launch_record.h"
 #include "cuda/tactics/gemm_problem.h"
 
 namespace swage::cuda {
 
-// One operand of a GEMM as the copy engine reads it, in boxes of some lines by `step_depth`.
+// One operand of a GEMM as the copy engine reads it, in boxes of some lines by `step_bytes`.
 struct TmaOperand {
-  TensorMapRecord map;  // its box lacks the number of lines
-  size_t line_axis = 1;
+  TensorMapRecord map;  // its box lacks the number of lines, which is its second axis
 
   // The arguments of hopper::Copy for the box that starts at row or column `line`.
   std::function<std::vector<Dim>(const Dim& batch, const Dim& line, const Dim& step)> coordinates;
-
-  TensorMapRecord with_lines(int lines) const;
 };
 
 struct TmaGemm {
   GemmProblem problem;
   TmaOperand a, b;
-  int step_depth = 64;  // elements of K in one step: one swizzled row
+  int step_bytes = 128;  // along K in one step: one swizzled row
   Dim steps;
+
+  // With a halo, a step takes a whole row of the filter: its taps share one copy of the pixels.
+  int taps = 1;
+
+  int stage_bytes(int rows, int columns) const;
+  std::vector<TensorMapRecord> maps(int rows, int columns) const;
 };
 
-// None if the layer's types, strides or window are beyond the copy engine.
-std::optional<TmaGemm> describe_for_tma(const Layer& layer);
+// The forms in which the copy engine can feed a layer: none if its types, strides or window are
+// beyond it.
+std::vector<std::shared_ptr<const TmaGemm>> describe_for_tma(const Layer& layer);
 
 }  // namespace swage::cuda

@@ -1,0 +1,39 @@
+// Approximations for results that are stored in 16 bits. Their errors are under 1e-6: relative for
+// exp, sigmoid and div, and absolute for tanh and erf. NaN and the infinities behave as usual.
+#pragma once
+
+#include "common.cuh"
+
+namespace fast {
+
+INLINE f32 exp2(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+INLINE f32 reciprocal(f32 x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+INLINE f32 div(f32 a, f32 b) {
+  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+INLINE f32 exp(f32 x) { return exp2(x * 1.44269504F); }
+INLINE f32 sigmoid(f32 x) { return reciprocal(1 + exp2(x * -1.44269504F)); }
+INLINE f32 tanh(f32 x) { return 1 - 2 * reciprocal(1 + exp2(x * 2.88539008F)); }
+
+// 1 - 2^p(|x|), where p is a minimax fit to log2(erfc) that keeps falling beyond the fitted range.
+INLINE f32 erf(f32 x) {
+  const f32 a = fabsf(x);
+  f32 p = -0.00294415769F;
+  p = p * a + 0.0295900423F;
+  p = p * a - 0.148665622F;
+  p = p * a - 0.918509364F;
+  p = p * a - 1.62788904F;
+  return copysignf(1 - exp2(p * a), x);
+}
+
+}  // namespace fast

@@ -1,0 +1,256 @@
+// The implicit GEMM of hopper_gemm.cuh for large problems: one block stays on each multiprocessor
+// and works through many tiles, so the copies for the next tile run during this one's epilogue.
+//
+// Two warpgroups multiply. Either they share each tile, half of its rows each, or, with
+// kAlternating, they take tiles in turn, and one's epilogue hides behind the other's products. The
+// kCluster blocks of a cluster take tiles that lie above each other; each copies its part of their
+// common B into all of them.
+#pragma once
+
+#include "hopper.cuh"
+
+namespace hopper {
+
+template <class G>
+class PersistentGemm {
+ public:
+  INLINE PersistentGemm(const G& g, char* memory)
+      : g_(g),
+        memory_(memory),
+        ring_(shared_address(memory)),
+        rank_(blockIdx.x % G::kCluster),
+        column_tiles_((g.columns() + G::kColumns - 1) / G::kColumns),
+        row_tiles_((g.lines() + G::kRows * G::kCluster - 1) / (G::kRows * G::kCluster)),
+        tiles_(g.batches() * row_tiles_ * column_tiles_) {}
+
+  INLINE void run(const TensorMap& a, const TensorMap& b) const {
+    const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+    if (warp == kConsumerWarps && elect_one()) {
+      prefetch(a);
+      prefetch(b);
+#pragma unroll
+      for (int stage = 0; stage < G::kStages; ++stage) {
+        init_barrier(full(stage), 1);
+        init_barrier(empty(stage), (G::kAlternating ? 4 : 8) * G::kCluster);
+      }
+      fence_async_proxy();
+    }
+    G::kCluster > 1 ? sync_cluster() : __syncthreads();
+    launch_dependents();
+
+    if (warp >= kConsumerWarps) {
+      asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+      if (warp == kConsumerWarps && elect_one()) produce(a, b);
+      __syncwarp();
+      // A block's barriers must outlive its peer's arrivals.
+      if (G::kCluster > 1) meet_cluster();
+    } else {
+      asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+      consume(warp);
+      if (G::kCluster > 1) meet_cluster();
+    }
+  }
+
+ private:
+  static constexpr int kConsumerWarps = 8;
+  static constexpr int kRowBytes = G::kRowBytes;
+  static constexpr int kABytes = Stage<G>::kBOffset;
+  static constexpr int kStageBytes = Stage<G>::kBytes;
+  static constexpr int kSlabs =
+      G::kRows / (G::kAlternating ? 64 : 128);  // of 64 rows, for a warpgroup
+
+  // A warp finishes its sums in patches of 16 rows by 64 columns, four vectors for each lane.
+  static constexpr int kChunks = G::kColumns / 64;
+  static constexpr int kPatches = kChunks * kSlabs;
+  static constexpr int kPatchesAhead = 2;
+  static constexpr int kPitch = 72;
+
+  struct Tile {
+    int batch, m0, n0;
+  };
+
+  struct Position {
+    int stage = 0;
+    int parity = 0;
+
+    INLINE void next() {
+      if (++stage == G::kStages) stage = 0, parity ^= 1;
+    }
+    INLINE void skip(int steps) {
+      parity ^= (stage + steps) / G::kStages & 1;
+      stage = (stage + steps) % G::kStages;
+    }
+  };
+
+  INLINE u32 full(int stage) const { return ring_ + G::kBarrierOffset + 8 * stage; }
+  INLINE u32 empty(int stage) const { return full(G::kStages + stage); }
+  INLINE u32 first_tile() const { return blockIdx.x / G::kCluster; }
+  INLINE u32 tile_stride() const { return gridDim.x / G::kCluster; }
+
+  INLINE Tile tile_at(u32 number) const {
+    const u32 line = number / column_tiles_;
+    return {static_cast<int>(G::kBatched ? line / row_tiles_ : 0),
+            static_cast<int>(((G::kBatched ? line % row_tiles_ : line) * G::kCluster + rank_) *
+                             G::kRows),
+            static_cast<int>(number % column_tiles_ * G::kColumns)};
+  }
+
+  INLINE void produce(const TensorMap& a, const TensorMap& b) const {
+    constexpr int kMyColumns = G::kColumns / G::kCluster;
+    g_.prefetch_weights();
+    wait_for_previous_kernel();
+    Position at;
+    for (u32 number = first_tile(); number < tiles_; number += tile_stride()) {
+      const Tile tile = tile_at(number);
+      // A block whose tile lies below the last row still copies its part of B.
+      const int m0 = min(tile.m0, (g_.lines() - 1) / G::kRows * G::kRows);
+      for (int step = 0; step < g_.steps(); ++step, at.next()) {
+        const u32 to = ring_ + at.stage * kStageBytes;
+        wait(empty(at.stage), at.parity ^ 1);
+        arrive_expecting(full(at.stage), Stage<G>::kCopiedBytes);
+        g_.copy_a({a, to, full(at.stage)}, tile.batch, m0, step);
+        g_.copy_b({b, to + kABytes + rank_ * kMyColumns * kRowBytes, full(at.stage), G::kCluster},
+                  tile.batch, tile.n0 + rank_ * kMyColumns, step);
+      }
+    }
+  }
+
+  INLINE void consume(int warp) const {
+    const int group = warp / 4;
+    const int my_rows = G::kAlternating ? 0 : group * kSlabs * 64;
+    const u32 stride = tile_stride() * (G::kAlternating ? 2 : 1);
+    Position at;
+    if (G::kAlternating && group == 1) at.skip(g_.steps());
+    wait_for_previous_kernel();
+
+    for (u32 number = first_tile() + (G::kAlternating ? group * tile_stride() : 0); number < tiles_;
+         number += stride) {
+      Tile tile = tile_at(number);
+      tile.m0 += my_rows + warp % 4 * 16;
+      Fetched fetched;
+#pragma unroll
+      for (int patch = 0; patch < kPatchesAhead; ++patch) fetch_patch(tile, patch, fetched);
+
+      f32 sums[kSlabs][G::kColumns / 2];
+      if (G::kAlternating && number != first_tile())
+        asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+      multiply(sums, my_rows, at, [&] {
+        if (G::kAlternating && number + tile_stride() < tiles_)
+          asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+      });
+      if (G::kAlternating) at.skip(g_.steps());
+
+      f32* staging = reinterpret_cast<f32*>(memory_ + G::kStages * kStageBytes) + warp * 8 * kPitch;
+#pragma unroll
+      for (int patch = 0; patch < kPatches; ++patch) {
+        finish_patch(tile, patch, sums[patch % kSlabs] + patch / kSlabs * 32, fetched, staging);
+        fetch_patch(tile, patch + kPatchesAhead, fetched);
+      }
+    }
+  }
+
+  template <class Issued>
+  INLINE void multiply(f32 (&sums)[kSlabs][G::kColumns / 2], int my_rows, Position& at,
+                       Issued all_issued) const {
+    const u64 first_a = operand_descriptor<kRowBytes>(ring_ + my_rows * kRowBytes);
+    const u64 first_b = operand_descriptor<kRowBytes>(ring_ + kABytes);
+    int previous = 0;
+#pragma unroll 1
+    for (int step = 0; step < g_.steps(); ++step, at.next()) {
+      wait(full(at.stage), at.parity);
+      wgmma_fence();
+      const u32 offset = at.stage * kStageBytes;
+      Stage<G>::multiply(sums, advance(first_a, offset), advance(first_b, offset), step);
+      wgmma_commit();
+      wgmma_wait<1>();
+      if (step > 0) release(previous);
+      previous = at.stage;
+    }
+    all_issued();
+    wgmma_wait<0>();
+    release(previous);
+#pragma unroll
+    for (auto& slab : sums) {
+#pragma unroll
+      for (f32& sum : slab) asm volatile("" : "+f"(sum)::"memory");
+    }
+  }
+
+  INLINE void release(int stage) const {
+    const int lane = threadIdx.x % 32;
+    if (lane < G::kCluster)
+      G::kCluster > 1 ? arrive_in_peer(empty(stage), lane) : arrive(empty(stage));
+  }
+
+  // The loops around it are unrolled, so only the patches in flight take registers.
+  struct Fetched {
+    typename G::ColumnOperands columns[kChunks];
+    typename G::Operands operands[kPatches][4];
+  };
+
+  INLINE int column_of(const Tile& tile, int patch) const {
+    return tile.n0 + patch / kSlabs * 64 + threadIdx.x % 8 * G::kLanes;
+  }
+  INLINE int row_of(const Tile& tile, int patch, int vector) const {
+    return g_.row_of(tile.m0 + patch % kSlabs * 64 + vector * 4 + threadIdx.x % 32 / 8);
+  }
+
+  INLINE void fetch_patch(const Tile& tile, int patch, Fetched& fetched) const {
+    if (patch >= kPatches) return;
+    const int n = column_of(tile, patch);
+    if (n + G::kLanes > g_.columns()) return;
+    if (patch % kSlabs == 0)
+      fetched.columns[patch / kSlabs] = g_.fetch_columns(tile.batch, n / G::kLanes);
+#pragma unroll
+    for (int vector = 0; vector < 4; ++vector) {
+      const int m = row_of(tile, patch, vector);
+      if (m >= 0) fetched.operands[patch][vector] = g_.fetch(tile.batch, m, n / G::kLanes);
+    }
+  }
+
+  // Eight rows at a time pass through the warp's own shared memory, where the two halves of each
+  // vector lie 36 floats apart so that neither side has bank conflicts.
+  INLINE void finish_patch(const Tile& tile, int patch, const f32* sums, const Fetched& fetched,
+                           f32* staging) const {
+    const int lane = threadIdx.x % 32;
+    const int n = column_of(tile, patch);
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      __syncwarp();
+      f32* mine = staging + lane / 4 * kPitch + lane % 4 / 2 * 36 + lane % 2 * 2;
+#pragma unroll
+      for (int j = 0; j < 8; ++j) {
+        *reinterpret_cast<float2*>(mine + 4 * j) = {sums[4 * j + 2 * half],
+                                                    sums[4 * j + 2 * half + 1]};
+      }
+      __syncwarp();
+#pragma unroll
+      for (int vector = 2 * half; vector < 2 * half + 2; ++vector) {
+        const f32* from = staging + (vector % 2 * 4 + lane / 8) * kPitch + lane % 8 * 4;
+        const float4 low = *reinterpret_cast<const float4*>(from);
+        const float4 high = *reinterpret_cast<const float4*>(from + 36);
+        const f32 values[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+        const int m = row_of(tile, patch, vector);
+        if (m < 0) continue;
+        if (n + G::kLanes <= g_.columns()) {
+          g_.finish(tile.batch, m, n / G::kLanes, fetched.columns[patch / kSlabs],
+                    fetched.operands[patch][vector], values);
+        } else {
+          g_.finish_edge(tile.batch, m, n, values);
+        }
+      }
+    }
+  }
+
+  const G& g_;
+  char* memory_;
+  u32 ring_, rank_, column_tiles_, row_tiles_, tiles_;
+};
+
+template <class G>
+INLINE void persistent_gemm(const G& g, const TensorMap& a, const TensorMap& b) {
+  extern __shared__ __align__(1024) char gemm_memory[];
+  PersistentGemm<G>(g, gemm_memory).run(a, b);
+}
+
+}  // namespace hopper

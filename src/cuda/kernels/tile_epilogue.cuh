@@ -1,0 +1,91 @@
+// The end of a GEMM block whose sums pass through shared memory, so that each thread finishes whole
+// vectors of a row, and the stores of a warp are contiguous.
+#pragma once
+
+#include "common.cuh"
+
+// A tile of f32 sums, kColumns wide. The two halves of each vector of 8 lie apart, so that neither
+// the tensor cores' pairs nor the vectors meet in a bank.
+template <int Columns>
+struct SumTile {
+  static constexpr int kPitch = Columns + 8;
+  static constexpr int kHalf = Columns / 2 + 4;
+
+  f32* sums;
+
+  // Stores one thread's part of a 16 by 8 fragment.
+  INLINE void put(int first_row, int first_column, const f32* fragment) const {
+    const int lane = threadIdx.x % 32;
+    f32* to = sums + (first_row + lane / 4) * kPitch + first_column / 2 + lane % 4 / 2 * kHalf +
+              lane % 2 * 2;
+    *reinterpret_cast<float2*>(to) = {fragment[0], fragment[1]};
+    *reinterpret_cast<float2*>(to + 8 * kPitch) = {fragment[2], fragment[3]};
+  }
+
+  INLINE void take(int row, int column, bool add, f32 (&vector)[8]) const {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const float4 four =
+          *reinterpret_cast<const float4*>(sums + row * kPitch + column / 2 + half * kHalf);
+      const f32 values[] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+      for (int i = 0; i < 4; ++i)
+        vector[4 * half + i] = add ? vector[4 * half + i] + values[i] : values[i];
+    }
+  }
+};
+
+// The first `Threads` threads finish `Rows` rows of a tile, from line `m0` on.
+template <class G, int Threads, int Rows>
+class TileEpilogue {
+ public:
+  // Reads only constants.
+  INLINE TileEpilogue(const G& g, int batch, int m0, int n0)
+      : g_(g), batch_(batch), m0_(m0), n_(n0 + column()), whole_(n_ + G::kLanes <= g.columns()) {
+    if (whole_) columns_ = g.fetch_columns(batch, n_ / G::kLanes);
+  }
+
+  INLINE void fetch() {
+#pragma unroll
+    for (int pass = 0; pass < kPasses; ++pass) {
+      const int m = result_row(pass);
+      if (whole_ && m >= 0) operands_[pass] = g_.fetch(batch_, m, n_ / G::kLanes);
+    }
+  }
+
+  // `read(row, column, vector)` gives the sums.
+  template <class Read>
+  INLINE void finish(Read read) const {
+#pragma unroll
+    for (int pass = 0; pass < kPasses; ++pass) {
+      const int m = result_row(pass);
+      if (m < 0) continue;
+      f32 sums[G::kLanes];
+      read(row(pass), column(), sums);
+      if (whole_) {
+        g_.finish(batch_, m, n_ / G::kLanes, columns_, operands_[pass], sums);
+      } else {
+        g_.finish_edge(batch_, m, n_, sums);
+      }
+    }
+  }
+
+ private:
+  static constexpr int kVectorsPerRow = G::kColumns / G::kLanes;
+  static constexpr int kRowsPerPass = Threads / kVectorsPerRow;
+  static constexpr int kPasses = (Rows + kRowsPerPass - 1) / kRowsPerPass;
+
+  static INLINE int column() { return threadIdx.x % kVectorsPerRow * G::kLanes; }
+  static INLINE int row(int pass) { return pass * kRowsPerPass + threadIdx.x / kVectorsPerRow; }
+  INLINE int result_row(int pass) const {
+    return row(pass) < Rows && threadIdx.x < kRowsPerPass * kVectorsPerRow
+               ? g_.row_of(m0_ + row(pass))
+               : -1;
+  }
+
+  const G& g_;
+  int batch_, m0_, n_;
+  bool whole_;
+  typename G::ColumnOperands columns_;
+  typename G::Operands operands_[kPasses];
+};
