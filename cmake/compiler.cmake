@@ -10,7 +10,8 @@ add_custom_command(
           -DOUTPUT=kernel_headers.cpp -P ${CMAKE_CURRENT_LIST_DIR}/embed_kernels.cmake
   DEPENDS ${kernels} ${CMAKE_CURRENT_LIST_DIR}/embed_kernels.cmake)
 
-swage_sources(sources network onnx passes lower build measure cuda/jit cuda/tactics cpu/tactics)
+swage_sources(sources network onnx passes lower build measure cuda/jit cuda/tactics cpu/tactics
+              cuda/libraries)
 add_library(swage SHARED ${sources} kernel_headers.cpp)
 add_library(swage::swage ALIAS swage)
 target_link_libraries(swage PUBLIC swage_runtime

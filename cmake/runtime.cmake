@@ -5,7 +5,7 @@ add_custom_command(OUTPUT ${plan_header} DEPENDS ${plan_schema}
   COMMAND flatbuffers::flatc --cpp --scoped-enums -o ${PROJECT_BINARY_DIR}/generated ${plan_schema})
 
 # Loads and runs plans. It knows nothing of ONNX, passes or tuning.
-swage_sources(sources base plan runtime cuda/driver)
+swage_sources(sources base plan runtime cuda/driver cuda/calls)
 add_library(swage_runtime SHARED ${sources} ${plan_header})
 add_library(swage::runtime ALIAS swage_runtime)
 target_include_directories(swage_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -7,7 +7,7 @@ target_link_libraries(swage_test_support PUBLIC swage swage_internal GTest::gmoc
 
 # Each folder of C++ tests is one program, test_FOLDER.
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
-list(FILTER tests EXCLUDE REGEX "^support/|fake_driver")
+list(FILTER tests EXCLUDE REGEX "^support/|/fake_")
 foreach(source ${tests})
   get_filename_component(folder ${source} DIRECTORY)
   if(NOT TARGET test_${folder})
@@ -28,6 +28,12 @@ target_compile_options(fake_driver PRIVATE -O0)
 target_link_libraries(fake_driver PRIVATE swage_internal swage_cuda_headers)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_driver)
-target_link_libraries(test_driver PRIVATE fake_driver)
+add_library(fake_cublas SHARED driver/fake_cublas.cpp)
+target_include_directories(fake_cublas PRIVATE .)
+target_link_libraries(fake_cublas PRIVATE swage_internal fake_driver)
+set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_driver)
+target_link_libraries(test_driver PRIVATE fake_driver -Wl,--no-as-needed fake_cublas)
 set_property(TARGET test_driver APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../tests/fake_driver")
 target_link_libraries(test_runtime PRIVATE swage_cuda_headers)
+target_link_libraries(test_libraries PRIVATE swage_cuda_headers)

@@ -62,7 +62,8 @@ struct BuildOptions {
   // Float inputs and outputs are FP16, and 4-D ones lie channels-last in memory.
   bool fast_io = false;
 
-  // Which kernels may compete: "own", "cublas", "cudnn". Empty allows all.
+  // Which kernels may compete: "own", "cublas", "cudnn". Empty allows all that are installed.
+  // Without "own", the libraries take every layer that they can run.
   std::vector<std::string> tactics = {};
 
   // The folder of the timing and kernel caches; by default $XDG_CACHE_HOME/swage.

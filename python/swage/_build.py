@@ -53,6 +53,7 @@ def build(
             or `values` makes a profile of each; a single dict holds for all profiles.
         fast_io: Keep float inputs and outputs in FP16 and channels-last. `run` converts.
         tactics: Which kernels may compete, of "own", "cublas" and "cudnn". By default all.
+            Without "own", the libraries take every layer that they can run.
         cache: The folder of the timing and kernel caches. By default $XDG_CACHE_HOME/swage.
         dump: A folder for the graph after each pass and the generated sources.
         progress: Called with (stage, done, total). An exception from it cancels the build.

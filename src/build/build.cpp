@@ -30,10 +30,6 @@ void expect_valid(const BuildOptions& options) {
     throw InputError({.cause = fmt::format("'{}' is not a kind of tactic", tactic),
                       .cure = "use any of: own, cublas, cudnn"});
   }
-  if (!options.tactics.empty() && std::ranges::count(options.tactics, "own") == 0) {
-    throw InputError(
-        {.cause = "the allowed tactics cannot run a whole network", .cure = "add 'own' to them"});
-  }
 }
 
 class Build {
@@ -59,8 +55,12 @@ class Build {
 
     const lower::Schedule schedule = lower::lower_graph(graph, backend_->storage());
     dump_.write("layers.txt", [&] { return print_schedule(schedule); });
+    const std::unique_ptr<Libraries> libraries =
+        device_ && !device_->is_host() ? make_cuda_libraries(*device_, options_.tactics, schedule)
+                                       : nullptr;
     const std::vector<Choice> choices = tune(
-        schedule.layers, {*backend_, compiler_, device_.get(), cache_folder_, options_.progress});
+        schedule.layers,
+        {*backend_, compiler_, device_.get(), cache_folder_, options_.progress, libraries.get()});
     for (size_t i = 0; i < choices.size(); ++i) {
       const std::string& source = choices[i].realization.source;
       if (!source.empty()) dump_.write(fmt::format("layer-{}.cu", i), [&] { return source; });

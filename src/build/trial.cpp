@@ -94,7 +94,7 @@ std::optional<double> TrialBench::measure(const Realization& candidate) {
   const double first_ms = run_poisoned(kernel);
   // A step such as `round` or `less` turns a few rounding differences into large ones.
   constexpr int64_t kElementsPerExcusedMismatch = 2000;
-  if (count_mismatches() > result_size_ / kElementsPerExcusedMismatch) return std::nullopt;
+  if (count_mismatches(expected_) > result_size_ / kElementsPerExcusedMismatch) return std::nullopt;
 
   const int chain = static_cast<int>(std::clamp(0.5 / first_ms, 1.0, 12.0));
   const auto sequence = device_.sequence(std::vector(chain, kernel), {});
@@ -102,6 +102,27 @@ std::optional<double> TrialBench::measure(const Realization& candidate) {
   std::vector<double> times = device_.time(run, first_ms > 1 ? 5 : 9, stream_.get());
   std::ranges::sort(times);
   return times[times.size() / 4] * 1000 / chain;
+}
+
+bool TrialBench::keeps_nan(const Realization& candidate) {
+  const KernelPtr kernel = load(candidate, *layer_, addresses_);
+  const int number = layer_->operands[0].buffer;
+  const BufferUse& operand = layer_->buffers[number];
+  const auto fill_operand = [&](const runtime::Memory& pattern) {
+    fill(addresses_[number], operand.size.opt() * size_of(operand.dtype), pattern);
+    device_.synchronize(stream_.get());
+  };
+  fill_operand(poison_);
+  try {
+    run_poisoned(kernel);
+  } catch (...) {
+    fill_operand(random_pattern(operand.dtype));
+    throw;
+  }
+  fill_operand(random_pattern(operand.dtype));
+  const runtime::Memory nans = device_.allocate(result_bytes_);
+  fill(nans.get(), result_bytes_, poison_);
+  return count_mismatches(nans.get()) == 0;
 }
 
 TrialBench::KernelPtr TrialBench::load(const Realization& realization, const Layer& layer,
@@ -155,12 +176,12 @@ const runtime::Memory& TrialBench::random_pattern(DType dtype) {
   return pattern = upload(values.cast(dtype));
 }
 
-int64_t TrialBench::count_mismatches() {
+int64_t TrialBench::count_mismatches(void* expected) {
   if (result_size_ == 0) return 0;
   // Poison is no valid bool, so bools are compared as bytes.
   DType dtype = layer_->buffers[layer_->store_buffer].dtype;
   if (dtype == DType::boolean) dtype = DType::u8;
-  const std::vector<void*> addresses = {addresses_[layer_->store_buffer], expected_, counts_};
+  const std::vector<void*> addresses = {addresses_[layer_->store_buffer], expected, counts_};
   KernelPtr& comparison = comparisons_[dtype];
   if (!comparison) {
     const Layer layer = comparison_layer(dtype);

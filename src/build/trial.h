@@ -20,6 +20,9 @@ class TrialBench {
   // one.
   std::optional<double> measure(const Realization& candidate);
 
+  // Whether all of its result is NaN when all of the anchor's first operand is.
+  bool keeps_nan(const Realization& candidate);
+
  private:
   using KernelPtr = std::shared_ptr<const runtime::Kernel>;
 
@@ -29,7 +32,7 @@ class TrialBench {
   void fill(void* address, size_t bytes, const runtime::Memory& pattern);
   runtime::Memory upload(const Tensor& tensor);
   const runtime::Memory& random_pattern(DType dtype);
-  int64_t count_mismatches();
+  int64_t count_mismatches(void* expected);
 
   const Backend& backend_;
   runtime::Device& device_;

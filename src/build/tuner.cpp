@@ -9,6 +9,7 @@
 
 #include "base/check.h"
 #include "base/fields.h"
+#include "build/library_contest.h"
 #include "build/trial.h"
 #include "layer/symbols.h"
 #include "swage/log.h"
@@ -32,6 +33,7 @@ struct Contest {
   std::vector<Choice> contenders = {};  // in the end, only the winner
   std::vector<double> estimates = {};
   std::optional<Choice> plain = {};  // set if the contenders are to be measured
+  bool has_rivals = false;           // among the libraries
 };
 
 std::string identity_of(const lower::ScheduledLayer& entry) {
@@ -54,6 +56,7 @@ class Tuner {
  public:
   explicit Tuner(const TunerSetup& setup)
       : setup_(setup),
+        libraries_(setup.libraries),
         timings_(setup.cache_folder / "timings"),
         key_prefix_(setup.device ? setup.device->model() + '\n' + setup.backend.toolchain() + '\n'
                                  : "") {}
@@ -62,8 +65,10 @@ class Tuner {
     std::unordered_map<std::string, size_t> numbers;
     std::vector<size_t> contest_of;
     for (const lower::ScheduledLayer& entry : layers) {
-      const auto [found, is_new] = numbers.try_emplace(identity_of(entry), contests_.size());
-      if (is_new) enter(contests_.emplace_back(Contest{&entry, key_prefix_ + found->first}));
+      const std::string identity = identity_of(entry);
+      const auto [found, is_new] = numbers.try_emplace(
+          libraries_.may_run(entry) ? identity + " open" : identity, contests_.size());
+      if (is_new) enter(contests_.emplace_back(Contest{&entry, key_prefix_ + identity}));
       contest_of.push_back(found->second);
     }
     compile();
@@ -91,11 +96,19 @@ class Tuner {
       return;
     }
     const Candidate& plain = *std::ranges::find(candidates, true, &Candidate::plain);
-    if (candidates.size() == 1 || is_tiny(contest.entry->layer)) {
+    const std::string rivals = libraries_.rivals(*contest.entry, candidates.front().estimate_us);
+    contest.has_rivals = !rivals.empty();
+    contest.cache_key += rivals;
+    if (!contest.has_rivals && (candidates.size() == 1 || is_tiny(contest.entry->layer))) {
       add(plain);
       return;
     }
     const std::string remembered = timings_.find(contest.cache_key).value_or("");
+    if (const size_t line = remembered.find('\n'); line != std::string::npos) {
+      contest.contenders.push_back(
+          {remembered.substr(0, line), {.payload = remembered.substr(line + 1)}});
+      return;
+    }
     if (const auto found = std::ranges::find(candidates, remembered, &Candidate::name);
         found != candidates.end()) {
       add(*found);
@@ -134,13 +147,17 @@ class Tuner {
       if (!contest.plain) continue;
       const Choice winner = located([&] { return fmt::format("layer '{}'", contest.entry->name); },
                                     [&] { return fastest(contest, *contest.plain, bench); });
-      timings_.store(contest.cache_key, winner.tactic);
+      // A library's choice is remembered whole, which spares asking it again.
+      const bool is_library = contest.has_rivals && winner.realization.source.empty();
+      timings_.store(contest.cache_key, is_library
+                                            ? winner.tactic + '\n' + winner.realization.payload
+                                            : winner.tactic);
       contest.contenders = {winner};
       if (setup_.progress) setup_.progress({"tuning", ++done, static_cast<int>(total)});
     }
   }
 
-  static Choice fastest(const Contest& contest, const Choice& plain, TrialBench& bench) {
+  Choice fastest(const Contest& contest, const Choice& plain, TrialBench& bench) {
     bench.start(contest.entry->layer, plain.realization);
     const Choice* best = &plain;
     double best_us = std::numeric_limits<double>::infinity();
@@ -161,10 +178,12 @@ class Tuner {
         best = &choice;
       }
     }
-    return *best;
+    if (!contest.has_rivals) return *best;
+    return libraries_.challenge(*contest.entry, best_us, bench).value_or(*best);
   }
 
   const TunerSetup& setup_;
+  LibraryContest libraries_;
   DiskCache timings_;
   std::string key_prefix_;
   std::vector<Contest> contests_;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "build/libraries.h"
 #include "build/module_compiler.h"
 #include "lower/schedule.h"
 
@@ -19,6 +20,7 @@ struct TunerSetup {
   runtime::Device* device;  // null leaves the choice to the cost model
   std::filesystem::path cache_folder;
   ProgressHandler progress;
+  Libraries* libraries = nullptr;
 };
 
 // Chooses how each layer runs, and compiles it. Equal layers are tuned once, and a choice that the

@@ -1,6 +1,7 @@
 #include "driver/fake_driver.h"
 
 #include <bit>
+#include <cctype>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
@@ -65,6 +66,7 @@ CUresult destroy(T* object) {
 CUresult allocate(void** out, size_t bytes) {
   ++fake_gpu().allocations;
   *out = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+  std::memset(*out, 0, bytes);
   fake_gpu().live_bytes += allocations[*out] = static_cast<int64_t>(bytes);
   return kOk;
 }
@@ -82,6 +84,7 @@ CUresult encode(CUtensorMap* map, void* address) {
 }
 
 void read_parameters(FakeLaunch& launch, void** parameters) {
+  if (std::isdigit(launch.function.back()) == 0) return;
   const std::string counts = launch.function.substr(launch.function.size() - 3);
   launch.mapped.resize(counts[0] - '0');
   launch.mended.resize(counts[0] - '0');
@@ -113,14 +116,8 @@ CUresult launch_kernel(const CUlaunchConfig* config, CUfunction function, void**
     }
   }
   read_parameters(launch, parameters);
-  CUstream stream = config->hStream;
-  if (stream == nullptr || stream->capture == nullptr) {
-    fake_gpu().launches.push_back(launch);
-    return kOk;
-  }
-  launch.replayed = true;
-  stream->capture->nodes.push_back({stream->capture->nodes.size(), launch});
-  return give(&stream->last, &stream->capture->nodes.back());
+  record_launch(launch, config->hStream);
+  return kOk;
 }
 
 void add_device_functions(cuda::Driver& api) {
@@ -267,6 +264,17 @@ void* guarded(const char* name, CUresult (* /*signature*/)(Arguments...)) {
 FakeGpu& fake_gpu() {
   static FakeGpu gpu;
   return gpu;
+}
+
+void record_launch(FakeLaunch launch, void* handle) {
+  auto* stream = static_cast<CUstream>(handle);
+  if (stream == nullptr || stream->capture == nullptr) {
+    fake_gpu().launches.push_back(launch);
+    return;
+  }
+  launch.replayed = true;
+  stream->capture->nodes.push_back({stream->capture->nodes.size(), launch});
+  stream->last = &stream->capture->nodes.back();
 }
 
 void* capturing_stream() {

@@ -9,7 +9,8 @@
 
 namespace swage::testing {
 
-// A kernel's name ends in three digits: its numbers of tensor maps, pointers and sizes.
+// Parameters are recorded if a kernel's name ends in three digits: its numbers of tensor maps,
+// pointers and sizes.
 struct FakeLaunch {
   std::string function;
   unsigned blocks = 0;
@@ -37,6 +38,13 @@ struct FakeGpu {
 };
 
 FakeGpu& fake_gpu();
+
+// Adds the launch to the stream's capture, or else to the GPU's list.
+void record_launch(FakeLaunch launch, void* handle);
+
+// Of the stand-in for cuBLASLt.
+inline constexpr int64_t kFakeCublasVersion = 130100;
+inline constexpr int64_t kFakeBestAlgorithm = 3;
 
 // A stream that its caller is capturing.
 void* capturing_stream();

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "cuda/calls/library_kernel.h"
 #include "cuda/driver/kernel.h"
 #include "cuda/driver/resources.h"
 #include "cuda/driver/sequence.h"
@@ -40,6 +41,8 @@ class CudaDevice final : public runtime::Device {
     return fmt::format("{}, {} SMs", product(),
                        attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   }
+
+  CUcontext context() const { return context_; }
 
   bool is_host() const override { return false; }
 
@@ -83,21 +86,18 @@ class CudaDevice final : public runtime::Device {
     return std::make_shared<CudaModule>(context_, binary);
   }
 
-  std::shared_ptr<const runtime::Kernel> load_kernel(
-      const plan::Step& step, std::shared_ptr<const runtime::Module> module,
-      std::span<void* const> /*constants*/) override {
-    auto code = std::dynamic_pointer_cast<const CudaModule>(std::move(module));
-    if (!code) {
-      throw UnsupportedError({.cause = fmt::format("the tactic '{}' has no GPU code", step.tactic),
-                              .cure = "rebuild the plan with this version of Swage"});
-    }
-    return std::make_shared<CudaKernel>(step, std::move(code));
+  std::shared_ptr<const runtime::Kernel> load_kernel(const plan::Step& step,
+                                                     std::shared_ptr<const runtime::Module> module,
+                                                     std::span<void* const> constants) override {
+    if (!module) return std::make_shared<LibraryKernel>(step, constants, *this, context_);
+    return std::make_shared<CudaKernel>(
+        step, std::static_pointer_cast<const CudaModule>(std::move(module)));
   }
 
   std::unique_ptr<runtime::Sequence> sequence(
       std::vector<std::shared_ptr<const runtime::Kernel>> kernels,
       const ContextOptions& options) override {
-    return make_sequence(context_, std::move(kernels), options.graphs);
+    return make_sequence(*this, context_, std::move(kernels), options.graphs);
   }
 
   // Nothing waits between runs, so the GPU stays busy while the host enqueues the next.
@@ -172,6 +172,10 @@ std::shared_ptr<runtime::Device> open_gpu(std::optional<int> number) {
   // It is never released, as with the CUDA runtime: making it again would be slow.
   check(api.DevicePrimaryCtxRetain(&context, wanted), "opening the GPU");
   return std::make_shared<CudaDevice>(wanted, context);
+}
+
+CUctx_st* context_of(const runtime::Device& gpu) {
+  return dynamic_cast<const CudaDevice&>(gpu).context();
 }
 
 std::optional<std::string> why_no_gpu() {

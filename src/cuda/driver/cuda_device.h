@@ -6,11 +6,16 @@
 
 #include "runtime/device.h"
 
+struct CUctx_st;
+
 namespace swage::cuda {
 
 // Binds to this thread's current context if that is on GPU `number`, or if no number is given.
 // Otherwise it takes the primary context.
 std::shared_ptr<runtime::Device> open_gpu(std::optional<int> number);
+
+// The CUDA context of a device that `open_gpu` gave.
+CUctx_st* context_of(const runtime::Device& gpu);
 
 // Nothing if there is a GPU. It makes no context.
 std::optional<std::string> why_no_gpu();

@@ -19,7 +19,7 @@ CUgraphNode last_captured_node(CUstream stream) {
 
 }  // namespace
 
-LaunchGraph::LaunchGraph(CUcontext context, std::span<Launch> launches) {
+LaunchGraph::LaunchGraph(CUcontext context, std::span<StepLaunch> launches) {
   capture(context, launches);
   CUgraphExec executable = nullptr;
   check(driver().GraphInstantiateWithFlags(&executable, graph_.get(), 0), "instantiating a graph");
@@ -32,7 +32,7 @@ void LaunchGraph::start(CUstream stream) {
 
 // The caller's stream may be stream 0, which cannot be captured. Thread-local mode leaves other
 // threads free to allocate and synchronise meanwhile.
-void LaunchGraph::capture(CUcontext context, std::span<Launch> launches) {
+void LaunchGraph::capture(CUcontext context, std::span<StepLaunch> launches) {
   const Driver& api = driver();
   const auto stream = make_stream(context);
   const auto finish = [&] {
@@ -44,9 +44,9 @@ void LaunchGraph::capture(CUcontext context, std::span<Launch> launches) {
   check(api.StreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
         "starting a capture");
   try {
-    for (Launch& launch : launches) {
+    for (StepLaunch& launch : launches) {
       launch.start(stream.get());
-      nodes_.push_back(last_captured_node(stream.get()));
+      nodes_.push_back(launch.own() ? last_captured_node(stream.get()) : nullptr);
     }
   } catch (...) {
     finish();

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "cuda/driver/graph.h"
-#include "cuda/driver/launch.h"
 #include "cuda/driver/resources.h"
+#include "cuda/driver/step_launch.h"
 
 namespace swage::cuda {
 namespace {
@@ -18,41 +18,50 @@ constexpr size_t kMostCachedShapes = 64;
 // The launches for one set of sizes.
 class Schedule {
  public:
-  Schedule(const Kernels& kernels, const Sizes& sizes) : sizes_(sizes) {
+  Schedule(const Kernels& kernels, const LibraryCalls& calls, const Sizes& sizes) : sizes_(sizes) {
     launches_.reserve(kernels.size());
     for (const auto& kernel : kernels) {
-      Launch launch(dynamic_cast<const CudaKernel&>(*kernel));
-      if (launch.resize(sizes, !launches_.empty())) launches_.push_back(std::move(launch));
+      StepLaunch launch(*kernel, calls);
+      const bool follows = !launches_.empty() && launches_.back().own() != nullptr;
+      if (launch.resize(sizes, follows)) launches_.push_back(std::move(launch));
     }
     stale_.reserve(launches_.size());
   }
 
   const Sizes& sizes() const { return sizes_; }
 
-  void bind(std::span<void* const> addresses) {
-    if (std::ranges::equal(addresses, addresses_)) return;
+  // Returns whether a graph is worth having. When a library's buffers move, only a new capture can
+  // follow them, so that waits until they have stayed in place for two runs.
+  bool bind(std::span<void* const> addresses) {
+    if (std::ranges::equal(addresses, addresses_)) return true;
+    bool settled = true;
     for (size_t i = 0; i < launches_.size(); ++i) {
-      const bool moved = launches_[i].bind(addresses);
-      if (moved && graph_ && std::ranges::find(stale_, i) == stale_.end()) stale_.push_back(i);
+      if (!launches_[i].bind(addresses)) continue;
+      settled = settled && launches_[i].own() != nullptr;
+      if (graph_ && std::ranges::find(stale_, i) == stale_.end()) stale_.push_back(i);
     }
     addresses_.assign(addresses.begin(), addresses.end());
+    return settled;
   }
 
   void launch_each(CUstream stream) {
-    for (Launch& launch : launches_) launch.start(stream);
+    for (StepLaunch& launch : launches_) launch.start(stream);
   }
 
   void replay(CUcontext context, CUstream stream) {
     if (launches_.empty()) return;
-    if (!graph_) graph_.emplace(context, launches_);
-    for (const size_t position : stale_) graph_->patch(position, launches_[position]);
+    if (!graph_ || std::ranges::any_of(stale_, [&](size_t i) { return !launches_[i].own(); })) {
+      graph_.emplace(context, launches_);
+      stale_.clear();
+    }
+    for (const size_t position : stale_) graph_->patch(position, *launches_[position].own());
     stale_.clear();
     graph_->start(stream);
   }
 
  private:
   Sizes sizes_;
-  std::vector<Launch> launches_;
+  std::vector<StepLaunch> launches_;
   std::vector<void*> addresses_;
   std::optional<LaunchGraph> graph_;
   std::vector<size_t> stale_;  // launches whose buffers are no longer those in the graph
@@ -61,34 +70,34 @@ class Schedule {
 // Keeps nothing for a shape, so sizes may change with each call at no cost.
 class PlainSequence final : public runtime::Sequence {
  public:
-  PlainSequence(CUcontext context, Kernels kernels)
-      : context_(context), kernels_(std::move(kernels)) {
+  PlainSequence(runtime::Device& device, CUcontext context, Kernels kernels)
+      : context_(context), kernels_(std::move(kernels)), calls_(kernels_, device, context) {
     launches_.reserve(kernels_.size());
-    for (const auto& kernel : kernels_)
-      launches_.emplace_back(dynamic_cast<const CudaKernel&>(*kernel));
+    for (const auto& kernel : kernels_) launches_.emplace_back(*kernel, calls_);
   }
 
   void run(const runtime::Frame& frame, Stream stream) override {
     const ContextScope scope(context_);
     bool follows = false;
-    for (Launch& launch : launches_) {
+    for (StepLaunch& launch : launches_) {
       if (!launch.resize(frame.sizes, follows)) continue;
       launch.bind(frame.addresses);
       launch.start(static_cast<CUstream>(stream));
-      follows = true;
+      follows = launch.own() != nullptr;
     }
   }
 
  private:
   CUcontext context_;
   Kernels kernels_;
-  std::vector<Launch> launches_;
+  LibraryCalls calls_;
+  std::vector<StepLaunch> launches_;
 };
 
 class GraphSequence final : public runtime::Sequence {
  public:
-  GraphSequence(CUcontext context, Kernels kernels)
-      : context_(context), kernels_(std::move(kernels)) {}
+  GraphSequence(runtime::Device& device, CUcontext context, Kernels kernels)
+      : context_(context), kernels_(std::move(kernels)), calls_(kernels_, device, context) {}
 
   void run(const runtime::Frame& frame, Stream handle) override {
     const ContextScope scope(context_);
@@ -96,8 +105,8 @@ class GraphSequence final : public runtime::Sequence {
     const bool seen = move_to_front(frame.sizes);
     Schedule& schedule = schedules_.front();
     try {
-      schedule.bind(frame.addresses);
-      if (seen && !is_capturing(stream)) {
+      const bool settled = schedule.bind(frame.addresses);
+      if (seen && settled && !is_capturing(stream)) {
         schedule.replay(context_, stream);
       } else {
         schedule.launch_each(stream);
@@ -117,13 +126,14 @@ class GraphSequence final : public runtime::Sequence {
       schedules_.splice(schedules_.begin(), schedules_, found);
       return true;
     }
-    schedules_.emplace_front(kernels_, sizes);
+    schedules_.emplace_front(kernels_, calls_, sizes);
     if (schedules_.size() > kMostCachedShapes) schedules_.pop_back();
     return false;
   }
 
   CUcontext context_;
   Kernels kernels_;
+  LibraryCalls calls_;
   std::list<Schedule> schedules_;  // the most recently used first
 };
 
@@ -135,9 +145,10 @@ bool is_capturing(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-std::unique_ptr<runtime::Sequence> make_sequence(CUcontext context, Kernels kernels, bool graphs) {
-  if (graphs) return std::make_unique<GraphSequence>(context, std::move(kernels));
-  return std::make_unique<PlainSequence>(context, std::move(kernels));
+std::unique_ptr<runtime::Sequence> make_sequence(runtime::Device& device, CUcontext context,
+                                                 Kernels kernels, bool graphs) {
+  if (graphs) return std::make_unique<GraphSequence>(device, context, std::move(kernels));
+  return std::make_unique<PlainSequence>(device, context, std::move(kernels));
 }
 
 }  // namespace swage::cuda

@@ -13,6 +13,7 @@ bool is_capturing(CUstream stream);
 
 // With `graphs`, it replays a CUDA graph from the second run of a shape on.
 std::unique_ptr<runtime::Sequence> make_sequence(
-    CUcontext context, std::vector<std::shared_ptr<const runtime::Kernel>> kernels, bool graphs);
+    runtime::Device& device, CUcontext context,
+    std::vector<std::shared_ptr<const runtime::Kernel>> kernels, bool graphs);
 
 }  // namespace swage::cuda
