@@ -44,8 +44,16 @@ target_link_libraries(swage_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE
 
 include(cmake/runtime.cmake)
 include(cmake/compiler.cmake)
-include(cmake/cpu.cmake OPTIONAL)
-include(cmake/frontends.cmake OPTIONAL)
+include(cmake/cpu.cmake)
+include(cmake/frontends.cmake)
+
+# Parsing these for every file would double the time of a clean build.
+set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory>
+    <mutex> <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set>
+    <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+foreach(target swage_runtime swage_graph swage)
+  target_precompile_headers(${target} PRIVATE ${common_headers})
+endforeach()
 
 if(SWAGE_TESTS)
   enable_testing()

@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# Libraries and programs share one precompiled header, so they need the same kind of code.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(swage_test_support STATIC ${support})
 target_include_directories(swage_test_support PUBLIC .)
@@ -13,13 +16,15 @@ foreach(source ${tests})
   if(NOT TARGET test_${folder})
     add_executable(test_${folder})
     target_link_libraries(test_${folder} PRIVATE swage_test_support GTest::gtest_main)
+    target_precompile_headers(test_${folder} REUSE_FROM swage_test_support)
     add_test(NAME ${folder} COMMAND test_${folder})
   endif()
   target_sources(test_${folder} PRIVATE ${source})
 endforeach()
 
 # Optimising GoogleTest's templates would double the time of a clean build.
-target_compile_options(swage_test_support INTERFACE -O0)
+target_compile_options(swage_test_support PUBLIC -O0)
+target_precompile_headers(swage_test_support PRIVATE ${common_headers} <gmock/gmock.h>)
 
 # test_driver runs on a stand-in for NVIDIA's driver, kept where no other program looks.
 add_library(fake_driver SHARED driver/fake_driver.cpp)

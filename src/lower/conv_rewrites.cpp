@@ -24,10 +24,13 @@ Value under_upsampling(Value value) {
   for (; is_view(*value.node); value = value.node->inputs[0]) {
     at = input_coordinates(*value.node, at);
     const Value below = value.node->inputs[0];
-    bool repeats = below.rank() == std::ssize(shape) && below.dtype() == value.dtype() && below.shape() != shape;
+    bool repeats = below.rank() == std::ssize(shape) && below.dtype() == value.dtype() &&
+                   below.shape() != shape;
     for (size_t axis = 0; repeats && axis < shape.size(); ++axis) {
-      const int64_t factor = axis < 2 ? 1 : shape[axis].opt() / std::max<int64_t>(below.shape()[axis].opt(), 1);
-      repeats = factor >= 1 && shape[axis] == below.shape()[axis] * factor && at[axis] == floor_div(pixel[axis], factor);
+      const int64_t factor =
+          axis < 2 ? 1 : shape[axis].opt() / std::max<int64_t>(below.shape()[axis].opt(), 1);
+      repeats = factor >= 1 && shape[axis] == below.shape()[axis] * factor &&
+                at[axis] == floor_div(pixel[axis], factor);
     }
     if (repeats) source = below;
   }
@@ -51,11 +54,14 @@ Wire upsample(Wire x, const Shape& shape) {
 void merge_narrow_groups(Builder& builder, Node& conv) {
   op::Conv op = *conv.op.as<op::Conv>();
   Shape shape = conv.inputs[1].shape();
-  if (op.groups == 1 || !is_static(shape) || size_of(stored_type(conv.types[0].dtype, conv.precision)) != 2) return;
+  if (op.groups == 1 || !is_static(shape) ||
+      size_of(stored_type(conv.types[0].dtype, conv.precision)) != 2)
+    return;
   const int64_t channels = shape[1].constant();
   if (channels < 2 || channels % kGroupChannels == 0) return;
   int64_t merged = 1;
-  while (merged < op.groups && (op.groups % merged != 0 || merged * channels % kGroupChannels != 0)) ++merged;
+  while (merged < op.groups && (op.groups % merged != 0 || merged * channels % kGroupChannels != 0))
+    ++merged;
   if (merged * channels > 8 * kGroupChannels) return;
 
   const Shape blocks = {op.groups / merged, merged, shape[0].constant() / op.groups, merged,
@@ -65,7 +71,8 @@ void merge_narrow_groups(Builder& builder, Node& conv) {
   const Wire weights = builder.reshape(conv.inputs[1], one_block);
   const Wire diagonal = builder.equal(builder.positions(blocks, 1), builder.positions(blocks, 3));
   shape[1] *= merged;
-  conv.inputs[1] = builder.reshape(builder.select(diagonal, weights, builder.scalar_like(weights, 0)), shape);
+  conv.inputs[1] =
+      builder.reshape(builder.select(diagonal, weights, builder.scalar_like(weights, 0)), shape);
   op.groups /= merged;
   conv.op = op;
 }
@@ -76,14 +83,17 @@ void convolve_before_upsampling(Builder& builder, Node& conv) {
   const Value weights = conv.inputs[1];
   const auto is_one = [](const auto& value) { return value == 1; };
   const auto is_zero = [](const Dim& value) { return value == 0; };
-  if (!concat.op.is<op::Concat>() || concat.op.as<op::Concat>()->axis != 1 || concat.inputs.size() != 2 || op.groups != 1 ||
-      conv.types[0].dtype != DType::f32 ||
-      !std::ranges::all_of(std::span(weights.shape()).subspan(2), is_one) || !std::ranges::all_of(op.window.strides, is_one) ||
-      !std::ranges::all_of(op.window.before, is_zero) || !std::ranges::all_of(op.window.after, is_zero)) {
+  if (!concat.op.is<op::Concat>() || concat.op.as<op::Concat>()->axis != 1 ||
+      concat.inputs.size() != 2 || op.groups != 1 || conv.types[0].dtype != DType::f32 ||
+      !std::ranges::all_of(std::span(weights.shape()).subspan(2), is_one) ||
+      !std::ranges::all_of(op.window.strides, is_one) ||
+      !std::ranges::all_of(op.window.before, is_zero) ||
+      !std::ranges::all_of(op.window.after, is_zero)) {
     return;
   }
   const auto convolve = [&](int part, Value x) {
-    return builder.add(op, {x, builder.slice(weights, 1, concat.inputs[0].shape()[1] * part, x.shape()[1])});
+    return builder.add(
+        op, {x, builder.slice(weights, 1, concat.inputs[0].shape()[1] * part, x.shape()[1])});
   };
   for (int part = 0; part < 2; ++part) {
     const Value small = under_upsampling(concat.inputs[part]);
@@ -103,7 +113,8 @@ void restate_convolutions(Graph& graph) {
   Builder builder(graph);
   for (auto& node : std::exchange(graph.nodes, {})) {
     const size_t first_new = graph.nodes.size();
-    if (node->op.is<op::Conv>() && uses[node->inputs[0]] == 1) convolve_before_upsampling(builder, *node);
+    if (node->op.is<op::Conv>() && uses[node->inputs[0]] == 1)
+      convolve_before_upsampling(builder, *node);
     if (node->op.is<op::Conv>()) merge_narrow_groups(builder, *node);
     if (node->op.is<op::Conv>()) widen_by_space_to_depth(builder, *node);
     for (size_t i = first_new; i < graph.nodes.size(); ++i) {

@@ -2,8 +2,8 @@
 
 #include "base/check.h"
 #include "lower/control_flow.h"
-#include "lower/layer_builder.h"
 #include "lower/conv_rewrites.h"
+#include "lower/layer_builder.h"
 #include "ops/concat.h"
 #include "ops/standalone.h"
 

@@ -56,7 +56,7 @@ Coordinates LayerBuilder::open_anchor(const Node& anchor) {
     open_attention(anchor, attention->second);
   } else {
     draft_.set_anchor(anchor.op, graph_.operands(anchor));
- layer.tf32 = rounds_to_tf32(anchor);
+    layer.tf32 = rounds_to_tf32(anchor);
   }
   return coordinates_of(layer.shape);
 }

@@ -59,11 +59,14 @@ Arrangement arrange(const Shape& shape, const Layout& layout) {
 
 DType stored_type(DType dtype, Precision precision) {
   if (dtype != DType::f32) return dtype;
- return precision == Precision::fp16 ? DType::f16 : precision == Precision::bf16 ? DType::bf16 : dtype;
+  return precision == Precision::fp16   ? DType::f16
+         : precision == Precision::bf16 ? DType::bf16
+                                        : dtype;
 }
 
 bool rounds_to_tf32(const Node& node) {
- return node.precision == Precision::tf32 && node.op.is<op::Conv, op::MatMul>() && node.types[0].dtype == DType::f32;
+  return node.precision == Precision::tf32 && node.op.is<op::Conv, op::MatMul>() &&
+         node.types[0].dtype == DType::f32;
 }
 
 OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
@@ -86,8 +89,8 @@ OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
   }
   // Only tensor cores need the alignment, and padding makes later reshapes dearer.
   if ((is_float(dtype_) && size_of(dtype_) == 2) || rounds_to_tf32(node_)) {
- layout_.pitch_multiple = kVectorBytes / static_cast<int64_t>(size_of(dtype_));
-}
+    layout_.pitch_multiple = kVectorBytes / static_cast<int64_t>(size_of(dtype_));
+  }
 }
 
 bool OperandNeeds::accepts(const View& view, const Buffer& buffer) const {

@@ -1,9 +1,6 @@
-#include "lower/conv_rewrites.h"
-
 #include <algorithm>
 
-
-
+#include "lower/conv_rewrites.h"
 #include "lower/layout.h"
 #include "ops/conv.h"
 #include "ops/pad.h"
@@ -18,7 +15,8 @@ bool needs_widening(const Node& node) {
   const auto* conv = node.op.as<op::Conv>();
   if (!conv || conv->groups != 1 || conv->window.rank() > 3) return false;
   const Shape& weights = node.inputs[1].shape();
-  if (size_of(stored_type(node.types[0].dtype, node.precision)) != 2 || !is_float(node.types[0].dtype) || !is_static(weights)) {
+  if (size_of(stored_type(node.types[0].dtype, node.precision)) != 2 ||
+      !is_float(node.types[0].dtype) || !is_static(weights)) {
     return false;
   }
   if (std::ranges::max(conv->window.dilations) > 1 || product(weights) == 0) return false;
@@ -63,7 +61,7 @@ Wire space_to_depth(Wire x, const Ints& strides, const std::vector<Dim>& before,
 }  // namespace
 
 void widen_by_space_to_depth(Builder& builder, Node& node) {
- if (!needs_widening(node)) return;
+  if (!needs_widening(node)) return;
   const op::Window window = node.op.as<op::Conv>()->window;
   const std::vector<Dim> zeros(window.rank());
   Shape taps;
@@ -72,12 +70,12 @@ void widen_by_space_to_depth(Builder& builder, Node& node) {
     taps.push_back(ceil_div(node.inputs[1].shape()[axis + 2], window.strides[axis]));
     pixels.push_back(node.types[0].shape[axis + 2] + taps.back() - 1);
   }
-  
+
   node.inputs = {
       space_to_depth(builder.wire(node.inputs[0]), window.strides, window.before, pixels),
       space_to_depth(builder.wire(node.inputs[1]), window.strides, zeros, taps)};
   const Ints ones(window.rank(), 1);
   node.op = op::Conv{{ones, ones, zeros, zeros}};
-  }
+}
 
 }  // namespace swage::lower

@@ -44,8 +44,12 @@ void run_portable_passes(Graph& graph, const PassOptions& options) {
       {"recognise-norms", rewrite(norm_rules)},
       {"recognise-softmax", rewrite(softmax_rules)},
       {"move-scales", rewrite(product_scale_rules)},
-{"merge-siblings", [&](Graph& each) { merge_sibling_products(each); rewrite(constant_folding_rules)(each); }},
-{"precision",
+      {"merge-siblings",
+       [&](Graph& each) {
+         merge_sibling_products(each);
+         rewrite(constant_folding_rules)(each);
+       }},
+      {"precision",
        [&](Graph& each) {
          if (&each == &graph) apply_precision(graph, options.precision);
        }},

@@ -15,7 +15,9 @@ bool is_f32_constant(Value value) { return value.dtype() == DType::f32 && consta
 
 Value add_halved(Graph& graph, Value constant, Precision precision) {
   const std::vector<std::string>& sources = constant.node->sources;
-  const Value half = graph.add(op::Constant{constant_of(constant)->cast(precision == Precision::fp16 ? DType::f16 : DType::bf16)}, {}, sources);
+  const Value half = graph.add(op::Constant{constant_of(constant)->cast(
+                                   precision == Precision::fp16 ? DType::f16 : DType::bf16)},
+                               {}, sources);
   const Value widened = graph.add(op::Cast{DType::f32}, {half}, sources);
   widened.node->precision = precision;
   return widened;
@@ -28,7 +30,9 @@ void mark(Graph& graph, Precision precision, const std::unordered_set<const Node
     if (!node->op.is<op::Input, op::Constant>() && !wide.contains(node.get())) {
       node->precision = precision;
       for (Value& input : node->inputs) {
-        if (precision == Precision::tf32 || !node->op.is<op::Conv, op::MatMul>() || !is_f32_constant(input)) continue;
+        if (precision == Precision::tf32 || !node->op.is<op::Conv, op::MatMul>() ||
+            !is_f32_constant(input))
+          continue;
         Value& replacement = halved[input];
         if (!replacement) replacement = add_halved(graph, input, precision);
         input = replacement;

@@ -46,7 +46,9 @@ std::optional<Unscaled> remove_factor(Rewriter& rw, Value value) {
 // matmul(a * s, b) -> matmul(a, b) * s, so that queries and keys are read where they lie
 std::optional<Value> scale_result(Rewriter& rw, Match<op::MatMul> node) {
   // The graph's own f16 would overflow between the product and its factor.
-  if (node.value().dtype() != DType::f32 || constant_of(node.input(0)) || constant_of(node.input(1))) return std::nullopt;
+  if (node.value().dtype() != DType::f32 || constant_of(node.input(0)) ||
+      constant_of(node.input(1)))
+    return std::nullopt;
   for (int side = 0; side < 2; ++side) {
     const std::optional<Unscaled> found = remove_factor(rw, node.input(side));
     if (!found) continue;

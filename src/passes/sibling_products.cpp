@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_set>
+#include <utility>
 
 #include "base/fields.h"
 #include "ops/broadcast.h"
@@ -13,7 +14,6 @@
 #include "ops/pointwise.h"
 #include "ops/slice.h"
 #include "passes/passes.h"
-#include <utility>
 
 namespace swage {
 namespace {
@@ -56,7 +56,6 @@ class Chain {
 
   Node& product() const { return *nodes.front(); }
   Value result() const { return nodes.back()->value(); }
-  
 
   // Negative for a constant.
   int position(Value value) const {
@@ -92,8 +91,11 @@ class Chain {
     for (Node* node : nodes) {
       for (Node* user : users.at(node->value())) {
         if (!user || !user->op.is<op::Pointwise>() || position(user->value()) >= 0) continue;
-        const auto is_known = [&](Value input) { return position(input) >= 0 || is_per_channel(input); };
-        if (user->types[0].shape == result().shape() && std::ranges::all_of(user->inputs, is_known)) return user;
+        const auto is_known = [&](Value input) {
+          return position(input) >= 0 || is_per_channel(input);
+        };
+        if (user->types[0].shape == result().shape() && std::ranges::all_of(user->inputs, is_known))
+          return user;
       }
     }
     return nullptr;
@@ -101,7 +103,8 @@ class Chain {
 
   bool is_closed(const Users& users) const {
     return std::all_of(nodes.begin(), nodes.end() - 1, [&](Node* node) {
-      return std::ranges::all_of(users.at(node->value()), [&](Node* user) { return user && position(user->value()) >= 0; });
+      return std::ranges::all_of(users.at(node->value()),
+                                 [&](Node* user) { return user && position(user->value()) >= 0; });
     });
   }
 };
@@ -112,13 +115,14 @@ enum class Destination : uint8_t { free, end_of_concat, fixed };
 
 Destination destination_of(const Chain& chain, const Users& users) {
   const auto holds = [](const Node* user) { return !user || user->op.is<op::Concat>(); };
-Destination destination = Destination::free;
- for (Node* user : users.at(chain.result())) {
+  Destination destination = Destination::free;
+  for (Node* user : users.at(chain.result())) {
     if (!user) return Destination::fixed;
     const auto* concat = user->op.as<op::Concat>();
     if (!concat) continue;
     if (destination != Destination::free || concat->axis != channel_axis(chain.product()) ||
-        user->inputs.back() != chain.result() || std::ranges::any_of(users.at(user->value()), holds)) {
+        user->inputs.back() != chain.result() ||
+        std::ranges::any_of(users.at(user->value()), holds)) {
       return Destination::fixed;
     }
     destination = Destination::end_of_concat;
@@ -128,7 +132,8 @@ Destination destination = Destination::free;
 
 class Merger {
  public:
-  Merger(Graph& graph, const std::vector<Chain>& chains) : graph_(graph), chains_(chains), first_(chains[0]) {}
+  Merger(Graph& graph, const std::vector<Chain>& chains)
+      : graph_(graph), chains_(chains), first_(chains[0]) {}
 
   // Each chain's last node becomes a slice of the joint result, so its users stay as they are.
   void merge() {
@@ -141,7 +146,8 @@ class Merger {
         inputs[i] = position >= 0 ? joint[position] : joined_constant(step, i);
       }
       std::vector<std::string> sources;
-      for (const Chain& chain : chains_) std::ranges::copy(chain.nodes[step]->sources, std::back_inserter(sources));
+      for (const Chain& chain : chains_)
+        std::ranges::copy(chain.nodes[step]->sources, std::back_inserter(sources));
       joint.push_back(graph_.add(model.op, std::move(inputs), std::move(sources)));
     }
     const int rank = joint.back().rank();
@@ -159,16 +165,19 @@ class Merger {
     const auto constant = [&](const Chain& chain) { return chain.nodes[step]->inputs[input]; };
     const auto is_same_scalar = [&](const Chain& chain) {
       const Tensor& tensor = *constant_of(constant(chain));
-      return tensor.size() == 1 && is_float(tensor.dtype()) && tensor.real(0) == constant_of(constant(first_))->real(0);
+      return tensor.size() == 1 && is_float(tensor.dtype()) &&
+             tensor.real(0) == constant_of(constant(first_))->real(0);
     };
     if (step > 0 && std::ranges::all_of(chains_, is_same_scalar)) return constant(first_);
     std::vector<Value> parts;
     for (const Chain& chain : chains_) {
       Shape shape(chain.result().rank(), 1);
       shape[axis_] = chain.result().shape()[axis_];
-      parts.push_back(step == 0 ? constant(chain) : graph_.add(op::Broadcast{shape}, {constant(chain)}));
+      parts.push_back(step == 0 ? constant(chain)
+                                : graph_.add(op::Broadcast{shape}, {constant(chain)}));
     }
-    return graph_.add(op::Concat{step == 0 ? weight_axis(first_.product()) : axis_}, std::move(parts));
+    return graph_.add(op::Concat{step == 0 ? weight_axis(first_.product()) : axis_},
+                      std::move(parts));
   }
 
   Graph& graph_;
@@ -214,14 +223,18 @@ void merge_sibling_products(Graph& graph) {
   }
 
   // The joint product stands where the eldest stood, so all constants must come before that.
-  std::ranges::stable_partition(graph.nodes, [](const auto& node) { return node->op.template is<op::Constant>(); });
+  std::ranges::stable_partition(
+      graph.nodes, [](const auto& node) { return node->op.template is<op::Constant>(); });
   std::unordered_set<Value> overhanging;
   for (auto& node : std::exchange(graph.nodes, {})) {
-    if (const auto found = by_eldest.find(node.get()); found != by_eldest.end() && found->second->size() > 1) {
+    if (const auto found = by_eldest.find(node.get());
+        found != by_eldest.end() && found->second->size() > 1) {
       Merger(graph, *found->second).merge();
-      if (const Value first = found->second->front().result(); concat_ends.contains(first)) overhanging.insert(first);
+      if (const Value first = found->second->front().result(); concat_ends.contains(first))
+        overhanging.insert(first);
     }
-    if (node->op.is<op::Concat>() && overhanging.contains(node->inputs.back())) let_overhang(graph, *node);
+    if (node->op.is<op::Concat>() && overhanging.contains(node->inputs.back()))
+      let_overhang(graph, *node);
     graph.nodes.push_back(std::move(node));
   }
   graph.remove_dead_nodes();

@@ -89,13 +89,16 @@ struct Copy {
     SWAGE_COPY(rank, "", coordinates "], [%2]", __VA_ARGS__);                        \
   }
 
-  INLINE void tile(int a, int b) const {SWAGE_TILE("2d", "{%4, %5}", "r"(a), "r"(b))} INLINE
-      void tile(int a, int b,
-                int c) const {SWAGE_TILE("3d", "{%4, %5, %6}", "r"(a), "r"(b), "r"(c))} INLINE
-      void tile(int a, int b, int c, int d) const {
-          SWAGE_TILE("4d", "{%4, %5, %6, %7}", "r"(a), "r"(b), "r"(c), "r"(d))} INLINE
-      void tile(int a, int b, int c, int d, int e) const {
-          SWAGE_TILE("5d", "{%4, %5, %6, %7, %8}", "r"(a), "r"(b), "r"(c), "r"(d), "r"(e))}
+  INLINE void tile(int a, int b) const { SWAGE_TILE("2d", "{%4, %5}", "r"(a), "r"(b)); }
+  INLINE void tile(int a, int b, int c) const {
+    SWAGE_TILE("3d", "{%4, %5, %6}", "r"(a), "r"(b), "r"(c));
+  }
+  INLINE void tile(int a, int b, int c, int d) const {
+    SWAGE_TILE("4d", "{%4, %5, %6, %7}", "r"(a), "r"(b), "r"(c), "r"(d));
+  }
+  INLINE void tile(int a, int b, int c, int d, int e) const {
+    SWAGE_TILE("5d", "{%4, %5, %6, %7, %8}", "r"(a), "r"(b), "r"(c), "r"(d), "r"(e));
+  }
 
   // The pixels under one tap of a filter, from the window at (w, h, d) of image n onwards.
   INLINE void pixels(int c, int w, int n, u16 tap_w) const {
