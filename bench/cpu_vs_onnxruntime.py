@@ -2,7 +2,7 @@
 
     python bench/cpu_vs_onnxruntime.py resnet50-b1.onnx --threads 1 4
 
-The model's inputs must be FP32 with fixed shapes.
+The inputs are those that zoo.py wrote beside the model.
 """
 
 import argparse
@@ -42,10 +42,7 @@ def time_turn(run: Callable[[], object]) -> list[float]:
 def compare(model: Path, engine: swage.Engine, threads: int, turns: int) -> str:
     session = open_session(model, threads)
     context = engine.context(threads=threads)
-    random = np.random.default_rng(0)
-    inputs = {
-        port.name: random.standard_normal(port.shape, np.float32) for port in session.get_inputs()
-    }
+    inputs = dict(np.load(model.with_suffix(".inputs.npz")))
     pairs = zip(context.run(inputs).values(), session.run(None, inputs), strict=True)
     error = np.max([np.abs(got - wanted).max() / np.abs(wanted).max() for got, wanted in pairs])
 

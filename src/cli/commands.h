@@ -60,5 +60,6 @@ int run_command(const ModelArguments& common, const RunArguments& arguments);
 int bench_command(const ModelArguments& common, const BenchArguments& arguments);
 int check_command(const ModelArguments& common, const CheckArguments& arguments);
 int inspect_command(const ModelArguments& common);
+int operators_command();
 
 }  // namespace swage::cli

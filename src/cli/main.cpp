@@ -105,6 +105,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_check_options(add_command(app, "check", "Compare outputs with expected values", common),
                     arguments.check);
   add_command(app, "inspect", "List inputs, outputs, layers and memory", common);
+  app.add_subcommand("operators", "List the ONNX operators that Swage imports");
 }
 
 std::vector<ProfileOption> profile_options(const CLI::App& command) {
@@ -131,6 +132,7 @@ int dispatch(const CLI::App& command, Arguments& arguments) {
   if (name == "run") return run_command(common, arguments.run);
   if (name == "bench") return bench_command(common, arguments.bench);
   if (name == "check") return check_command(common, arguments.check);
+  if (name == "operators") return operators_command();
   return inspect_command(common);
 }
 

@@ -1,6 +1,7 @@
 #include "lower/graph_lowering.h"
 
 #include "base/check.h"
+#include "lower/concat_rewrites.h"
 #include "lower/control_flow.h"
 #include "lower/conv_rewrites.h"
 #include "lower/layer_builder.h"
@@ -12,6 +13,8 @@ namespace swage::lower {
 void GraphLowering::run(Graph& graph, ScheduleWriter& writer, const std::vector<View>& inputs,
                         const std::vector<std::optional<View>>& outputs) {
   if (writer.policy().aligned_operands) restate_convolutions(graph);
+  graph.remove_dead_nodes();
+  apply_before_concatenations(graph);
   graph.remove_dead_nodes();
   GraphLowering lowering(graph, writer, inputs, outputs);
 

@@ -11,25 +11,45 @@
 #include "ops/matmul.h"
 #include "ops/pool.h"
 #include "ops/standalone.h"
+#include "ops/transpose.h"
 
 namespace swage::lower {
 namespace {
 
 constexpr int64_t kVectorBytes = 16;
 
-// Keeps the input's order through a view, where strides can express it.
-Axes order_through_view(const Node& view, const Axes& input_order) {
+// Keeps the order of the value under a chain of views: an axis whose steps move further through
+// that value lies further out.
+Axes order_through_views(Node& view, const std::unordered_map<Value, Axes>& orders) {
+  constexpr size_t kLongestChain = 8;
+  std::vector<const Node*> chain;
+  Value source = view.value();
+  for (; is_view(*source.node) && chain.size() < kLongestChain; source = source.node->inputs[0])
+    chain.push_back(source.node);
   const Shape& shape = view.types[0].shape;
   Axes order = row_major(static_cast<int>(shape.size())).order;
-  if (std::ranges::is_sorted(input_order) && shape.size() != input_order.size()) return order;
-  const View input = arrange(view.inputs[0].shape(), {input_order}).view;
-  const auto result =
-      as_view(0, input.address(input_coordinates(view, coordinates_of(shape))), shape);
-  if (!result) return order;
-  std::ranges::stable_sort(order, std::greater(), [&](int axis) {
-    const int64_t stride = std::abs(result->strides[axis].opt());
-    return stride == 0 ? std::numeric_limits<int64_t>::max() : stride;
-  });
+  const bool transposes =
+      std::ranges::any_of(chain, [](const Node* node) { return node->op.is<op::Transpose>(); });
+  if (!transposes && std::ranges::is_sorted(orders.at(source))) return order;
+
+  const View stored = arrange(source.shape(), {orders.at(source)}).view;
+  const auto address = [&](Coordinates at) {
+    for (const Node* node : chain) at = input_coordinates(*node, at);
+    return stored.address(at).opt();
+  };
+  const int64_t origin = address(Coordinates(shape.size()));
+  std::vector<double> strides(shape.size(), std::numeric_limits<double>::infinity());
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    // An upsampled axis moves only over several steps.
+    for (const int64_t steps : {shape[axis].opt() - 1, int64_t{1}}) {
+      if (shape[axis].opt() < 2) break;
+      Coordinates at(shape.size());
+      at[axis] = steps;
+      if (const int64_t distance = std::abs(address(at) - origin); distance != 0)
+        strides[axis] = static_cast<double>(distance) / static_cast<double>(steps);
+    }
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return strides[axis]; });
   return order;
 }
 
@@ -134,10 +154,10 @@ std::unordered_map<Value, Axes> natural_orders(const Graph& graph) {
   for (const Port& port : graph.inputs) {
     if (port.channels_last) orders[port.value] = channels_last(port.value.rank()).order;
   }
-  const auto inherited = [&](const Node& node, int rank) {
+  const auto inherited = [&](Node& node, int rank) {
     if (node.op.is<op::Conv, op::Pool>()) return channels_last(rank).order;
     if (is_opaque(node) && !node.op.is<op::Concat>()) return row_major(rank).order;
-    if (is_view(node)) return order_through_view(node, orders[node.inputs[0]]);
+    if (is_view(node)) return order_through_views(node, orders);
     Value largest;
     for (const Value& input : node.inputs) {
       if (node.op.is<op::MatMul>() || input.rank() != rank || input.node->op.is<op::Constant>())

@@ -133,6 +133,17 @@ void sibling_branches(CaseBuilder& b) {
   b.output(b.conv(b.concat({deep, branch(24)}, 1), {9, 40, 1, 1}, square_window(2, 1, 0)));
 }
 
+void heads_joined(CaseBuilder& b) {
+  std::vector<Value> heads;
+  for (const int64_t side : {5, 3}) {
+    const Wire y =
+        b.conv(b.input({kBatch, 16, side, side}), {21, 16, 1, 1}, square_window(2, 1, 0));
+    const Wire rows = b.swap_axes(b.reshape(y, {kBatch, 3, 7, side * side}), 2, 3);
+    heads.push_back(b.reshape(rows, {kBatch, 3 * side * side, 7}));
+  }
+  b.output(b.unary(Fn::sigmoid, b.concat(heads, 1) + b.weights({102, 1})));
+}
+
 void attention_scores(CaseBuilder& b) {
   const Wire packed = b.reshape(b.input({2, 19, 192}), {2, 19, 6, 32});
   const Wire query = b.transpose(b.slice(packed, 2, 0, 3), {0, 2, 1, 3});
@@ -171,6 +182,7 @@ std::vector<KernelCase> gemm_cases() {
   add("linear", linear, "wgmma");
   add("upsampled_into_concat", upsampled_into_concat, "wgmma");
   add("sibling_branches", sibling_branches, "wgmma");
+  add("heads_joined", heads_joined, "wgmma");
   for (const auto& [name, precision] :
        {std::pair{"_bf16", Precision::bf16}, {"_tf32", Precision::tf32}}) {
     cases.push_back(

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "ir/text.h"
+#include "lower/layout.h"
 
 namespace swage::lower {
 namespace {
@@ -52,6 +53,30 @@ TEST(Fusion, ConvolutionsWriteStraightIntoAConcatenation) {
     %c = CONV(%s, %w) from [c]
     output y = %c)"),
               ElementsAre("a", "b", "c"));
+}
+
+TEST(Fusion, WhatFollowsAConcatenationJoinsItsParts) {
+  const std::string joined = kImage + R"(
+    %a = CONV(%x, %w) from [a]
+    %b = CONV(%x, %w) from [b]
+    %j = concat{axis=3}(%a, %b)
+    %k = constant f16[8] [1, 2, 3, 4, 5, 6, 7, 8]
+    %m = add(%j, %k) from [shift]
+    %s = sigmoid(%m) from [gate]
+    output y = %s )";
+  EXPECT_THAT(layers_of(joined), ElementsAre("a shift gate", "b shift gate"));
+  EXPECT_THAT(layers_of(joined + "output z = %j"), ElementsAre("a", "b", "shift gate"));
+}
+
+TEST(Layout, ChannelsStayInnermostThroughPatchesThatNoStridesExpress) {
+  Graph graph = parse_graph(kImage + R"(
+    %p = reshape{shape=[16, 2, 2, 2]}(%x)
+    %t = transpose{perm=[0, 2, 1, 3]}(%p)
+    %r = reshape{shape=[1, 8, 4, 4]}(%t)
+    %u = transpose{perm=[0, 3, 2, 1]}(%r)
+    %e = exp(%u)
+    output y = %e)");
+  EXPECT_EQ(natural_orders(graph).at(graph.outputs[0].value).back(), 3);
 }
 
 TEST(Fusion, AnEpilogueStoresThroughViews) {

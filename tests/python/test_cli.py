@@ -3,6 +3,7 @@
 import os
 import pty
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -192,3 +193,8 @@ def test_inspect_lists_every_unsupported_node(cli, tmp_path):
     (tmp_path / "model.onnx").write_bytes(small_models.unsupported())
     model = cli.json("inspect", "model.onnx", status=2)
     assert [node["name"] for node in model["unsupported"]] == ["first", "second"]
+
+
+def test_the_page_of_operators_is_current(cli):
+    page = Path(__file__).parents[2] / "docs" / "operators.md"
+    assert page.read_text() == cli("operators").stdout, "run: swage operators >docs/operators.md"
