@@ -49,6 +49,8 @@ void append_term(std::string& out, int64_t coefficient, std::span<const AtomPtr>
 
 Dim read_sum(Scanner& in);
 
+constexpr int64_t kAnyExtent = int64_t{1} << 40;
+
 Dim read_factor(Scanner& in) {
   const Scanner::Nesting nesting(in);
   if (const char next = in.peek(); next == '-' || (next >= '0' && next <= '9')) return in.integer();
@@ -59,7 +61,7 @@ Dim read_factor(Scanner& in) {
   }
   if (in.accept("#")) {
     // The text does not give a loop's extent.
-    constexpr int64_t kAnyExtent = int64_t{1} << 40;
+
     const int64_t loop = in.integer();
     if (loop < 0 || loop > kLargestExtent) in.fail("there is no such loop");
     return Dim::coordinate(static_cast<int>(loop), kAnyExtent);
@@ -73,8 +75,10 @@ Dim read_factor(Scanner& in) {
     in.expect(")");
     return function->apply(left, right);
   }
+  // Nothing may simplify by a range that the text does not give: a size from data can be negative.
+  constexpr Range kAnyValue = {-kAnyExtent, 1, kAnyExtent};
   const auto declared = in.symbols.find(name);
-  return Dim::symbol(name, declared == in.symbols.end() ? Range{} : declared->second);
+  return Dim::symbol(name, declared == in.symbols.end() ? kAnyValue : declared->second);
 }
 
 Dim read_product(Scanner& in) {

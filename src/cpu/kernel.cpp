@@ -91,11 +91,7 @@ Kernel::Kernel(const plan::Step& step, std::span<void* const> constants)
   for (const View& view : payload_.layer.operands) {
     if (!view.offset.is_constant() || !is_static(view.shape)) constants_[view.buffer] = nullptr;
   }
-  rewrite_dims(payload_.layer, [&](const Dim& dim) {
-    dim.for_each_leaf([&](const Atom& leaf) {
-      if (leaf.kind == Atom::Kind::symbol) symbols_.emplace(leaf.name, leaf.range);
-    });
-  });
+  for (const auto& [name, range] : payload_.symbols) symbols_.emplace(name, range);
 }
 
 Routine Kernel::bind(const Sizes& sizes) const {

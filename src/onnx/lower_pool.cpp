@@ -9,6 +9,7 @@
 #include "onnx/operators.h"
 #include "onnx/window_attributes.h"
 #include "ops/pool.h"
+#include "swage/error.h"
 
 namespace swage::onnx {
 namespace {
@@ -106,6 +107,11 @@ Value average_pool(Call& call) {
   std::vector<Dim> counted_after(window.rank());
   for (int axis = 0; axis < window.rank(); ++axis) {
     counted_after[axis] = min(declared.after[axis], window.after[axis]);
+    if (window.dilations[axis] == 1 || counted_after[axis] == window.after[axis]) continue;
+    throw UnsupportedError(
+        {.cause = "a dilated window overhangs the padding, and ONNX's tests and its evaluator "
+                  "disagree on whether count_include_pad counts that part",
+         .cure = "pad the input with a Pad node, and pool without ceil_mode"});
   }
   return b.average_pool(call.input(0), taps, window, window.before, counted_after);
 }
@@ -136,7 +142,8 @@ Value global_lp_pool(Call& call) {
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
-    {"AveragePool", 1, average_pool},
+    {"AveragePool", 1, average_pool,
+     "Not with dilations, `ceil_mode` and `count_include_pad` together."},
     {"GlobalLpPool", 2, global_lp_pool},
     {"LpPool", 2, lp_pool},
     {"MaxPool", 1, max_pool},

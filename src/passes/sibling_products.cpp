@@ -222,6 +222,9 @@ void merge_sibling_products(Graph& graph) {
     }
   }
 
+  if (std::ranges::none_of(families, [](const auto& family) { return family.second.size() > 1; }))
+    return;
+
   // The joint product stands where the eldest stood, so all constants must come before that.
   std::ranges::stable_partition(
       graph.nodes, [](const auto& node) { return node->op.template is<op::Constant>(); });

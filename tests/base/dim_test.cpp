@@ -40,6 +40,10 @@ TEST(Dim, RejoinsAnAddressThatWasSplitIntoCoordinates) {
   EXPECT_EQ(mod(row * 8 + 5, 16), mod(row, 2) * 8 + 5);
 }
 
+TEST(Dim, TextAssumesNothingOfANameWithoutARange) {
+  EXPECT_EQ(from_text<Dim>("max(n, 0) + min(n, 0)*10").evaluate({{"n", -3}}), -30);
+}
+
 TEST(Dim, RefusesBadText) {
   EXPECT_THROW(from_text<Dim>("n +"), InputError);
   EXPECT_THROW(from_text<Dim>(std::string(1000, '(')), InputError);

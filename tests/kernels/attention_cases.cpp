@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 
 #include "kernels/kernel_case.h"
@@ -39,7 +40,7 @@ void attention(CaseBuilder& b, const AttentionShape& shape) {
   const auto heads = [&](const Dim& length, int64_t size) {
     return b.swap_axes(b.input({shape.batch, length, kHeads, size}), 1, 2);
   };
-  const Wire queries = heads(shape.queries, shape.head_size) * 0.5;
+  const Wire queries = heads(shape.queries, shape.head_size) / std::sqrt(shape.head_size);
   const Wire scores = b.matmul(queries, b.swap_axes(heads(shape.keys, shape.head_size), 2, 3));
   Wire weights = b.add(op::Softmax{3}, {masked(b, scores, shape.mask)});
   if (shape.mask == Mask::whole_rows)

@@ -109,6 +109,12 @@ void stored_through_views(CaseBuilder& b) {
   b.output(b.unary(Fn::tanh, b.reshape(rows, {kBatch, 60, 5}) + b.weights({60, 5})));
 }
 
+void separable(CaseBuilder& b) {
+  const Wire wide = b.conv(b.input({kBatch, 8, kHeight, 9}), {24, 8, 1, 1}, square_window(2, 1, 0));
+  const Wire spread = b.relu(b.conv(wide, {24, 1, 3, 3}, square_window(2, 1, 1), 24));
+  b.output(b.conv(spread, {8, 24, 1, 1}, square_window(2, 1, 0)));
+}
+
 void linear(CaseBuilder& b) {
   const Wire x = b.input({kBatch, 1000});
   b.output(b.matmul(x, b.swap_axes(b.weights({100, 1000}), 0, 1)) + b.weights({100}));
@@ -160,7 +166,7 @@ std::vector<KernelCase> gemm_cases() {
     const bool is_depthwise = std::string_view(tactic) == "depthwise";
     cases.push_back({name + "_fp16", define, Precision::fp16, true, tactic});
     cases.push_back(
-        {name + "_fp32", define, Precision::fp32, false, is_depthwise ? tactic : "simt"});
+        {name + "_fp32", define, Precision::fp32, false, is_depthwise ? "direct" : "simt"});
   };
   for (const ConvShape& shape : convolutions()) {
     const auto define = [shape](CaseBuilder& b) {
@@ -191,6 +197,7 @@ std::vector<KernelCase> gemm_cases() {
     cases.push_back(
         {std::string("gated_into_concat") + name, gated_into_concat, precision, false, "wgmma"});
   }
+  cases.push_back({"separable_fp32", separable, Precision::fp32, false, "depthwise"});
   add("attention_scores", attention_scores, "wgmma");
   cases.push_back({"residual_block_with_fp32_io", residual_block, Precision::fp16, false, "wgmma"});
   for (const DType dtype : {DType::f64, DType::i64}) {

@@ -153,7 +153,7 @@ TEST(CublasCalls, RunOnlyThoseConvolutionsThatAreMatmuls) {
   EXPECT_EQ(layout(record.result), "[1, 70, 16] by [0, 16, 1]");
   EXPECT_FALSE(match(convolution("[16, 8, 1, 1]", 1) + kImageOutput));
   EXPECT_FALSE(match(convolution("[16, 8, 3, 3]", 1) + kImageOutput));
-  EXPECT_FALSE(match(convolution("[16, 4, 1, 1]", 0, 2) + kImageOutput));
+  EXPECT_FALSE(match(convolution("[16, 1, 1, 1]", 0, 8) + kImageOutput));
 }
 
 TEST(CudnnCalls, DescribeAConvolutionAndItsActivation) {

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 from onnx_models import run_onnxruntime
 
 import swage
@@ -37,6 +38,10 @@ OUT_OF_SCOPE = re.compile(
     r"Random.*|Bernoulli|Multinomial|.*Loss|.*Sequence(?<!ReverseSequence).*|Optional.*"
     r"|.*[qQ]uantize.*|QLinear.*|.*Integer"
 )
+
+# Their recorded outputs have more rounding error than their tolerance allows an exact result.
+# They keep the tolerance, and are compared with onnx's own evaluator in float64 instead.
+ROUGHLY_RECORDED = re.compile(r"(dft_inverse(_opset19)?|attention_4d_causal_fp16)(_expanded.*)?")
 
 
 @dataclass(frozen=True)
@@ -81,19 +86,28 @@ def by_name(ports, values):
     }
 
 
+def evaluated_in_float64(model, inputs, recorded):
+    wide = {name: x.astype(np.float64) if x.dtype.kind == "f" else x for name, x in inputs.items()}
+    outputs = zip(recorded.items(), ReferenceEvaluator(model).run(None, wide), strict=True)
+    return {name: exact.astype(rough.dtype) for (name, rough), exact in outputs}
+
+
 def generate():
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         tests = collect_testcases(None)
+    models = {test.name.removeprefix("test_"): test.model for test in tests}
     for test in tests:
         graph = test.model.graph
         if not is_in_scope(test.model):
             continue
         data = [(by_name(graph.input, x), by_name(graph.output, y)) for x, y in test.data_sets]
+        name = test.name.removeprefix("test_")
+        if rough := ROUGHLY_RECORDED.fullmatch(name):
+            data = [(x, evaluated_in_float64(models[rough[1]], x, y)) for x, y in data]
         if not any(drops_at_random(node, data[0][0]) for node in graph.node):
-            name = test.name.removeprefix("test_")
             yield name, test.model.SerializeToString(), data, test.rtol, test.atol
 
 
@@ -158,7 +172,7 @@ def run_data_set(case, inputs, expected, device):
             model = with_constants(model, constants)
             free = {name: value for name, value in free.items() if name not in constants}
     assert [output.dtype for output in engine.outputs] == [y.dtype.name for y in expected.values()]
-    assert_outputs(case, engine.run({name: widened(x) for name, x in free.items()}), expected)
+    assert_outputs(case, engine.run(free), expected)
     return len(free) < len(inputs)
 
 

@@ -1,5 +1,7 @@
 """Shape arithmetic and windows over named dimensions: one engine must be right at every size."""
 
+import itertools
+
 import numpy as np
 import pytest
 from onnx import TensorProto, numpy_helper
@@ -89,3 +91,14 @@ def test_shape_arithmetic_costs_no_launch():
     engine = build(model, shapes={"x": ((1, 4), (2, 4), (8, 4))})
     assert len(engine.layers) == 1
     assert "relu" in engine.layers[0].sources
+
+
+@pytest.mark.parametrize("step", [1, -2])
+def test_a_slice_takes_positions_of_either_sign_from_data(step, device):
+    x = normal(7, 3)
+    inputs = {"x": x, "start": ints([0]), "end": ints([0])}
+    nodes = [node("Slice", ["x", "start", "end", "axes", "steps"], ["y"])]
+    engine = build(make_model(nodes, inputs, {"axes": ints([0]), "steps": ints([step])}), device)
+    for start, end in itertools.product([-7, -3, -1, 0, 2, 9], [-9, -3, -1, 0, 2, 9]):
+        y = engine.run({"x": x, "start": ints([start]), "end": ints([end])})["y"]
+        np.testing.assert_array_equal(y, x[start:end:step], strict=True)

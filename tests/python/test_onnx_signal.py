@@ -126,7 +126,9 @@ GRAPHS = {
 
 def model_of(nodes):
     declared = {"x": ["batch", 4, "height", "width"]}
-    return make_model(nodes, {"x": np.float32()}, WEIGHTS, opset=23, shapes=declared)
+    # ONNX Runtime has the operators on regions only up to opset 21.
+    opset = 21 if "Roi" in nodes[-1].op_type else 23
+    return make_model(nodes, {"x": np.float32()}, WEIGHTS, opset=opset, shapes=declared)
 
 
 RANGES = {"x": ((1, 4, 3, 4), (2, 4, 6, 6), (3, 4, 10, 11))}

@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "cpu/tactics/payload.h"
+#include "layer/symbols.h"
 #include "ops/conv.h"
 #include "ops/pool.h"
 #include "ops/standalone.h"
@@ -49,7 +50,9 @@ class CpuBackend final : public Backend {
   std::vector<Candidate> candidates(const Layer& layer) const override {
     const Tactic tactic = choose_tactic(layer);
     const auto realize = [tactic, &layer] {
-      return Realization{.payload = to_text(cpu::Payload{tactic, layer})};
+      cpu::Payload payload = {tactic, layer};
+      for (const auto& [name, range] : symbols_of(layer)) payload.symbols.push_back({name, range});
+      return Realization{.payload = to_text(payload)};
     };
     return {{.name = to_text(tactic), .plain = true, .realize = realize}};
   }

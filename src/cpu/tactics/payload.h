@@ -20,10 +20,12 @@ inline std::span<const std::string_view> enum_names(Tactic) {
 struct Payload {
   Tactic tactic = Tactic::evaluator;
   Layer layer = {};
+  std::vector<Symbol> symbols = {};  // of the layer, whose text has no ranges
 
   static void fields(auto& self, auto&& visit) {
     visit("tactic", self.tactic);
     visit("layer", self.layer);
+    visit("symbols", self.symbols);
   }
 };
 
