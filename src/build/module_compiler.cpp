@@ -30,6 +30,7 @@ void ModuleCompiler::compile_all(const std::vector<std::string>& sources,
   const int total = static_cast<int>(missing.size());
   std::vector<std::packaged_task<std::string()>> tasks;
   std::vector<std::future<std::string>> results;
+  results.reserve(missing.size());
   for (const std::string* source : missing) {
     results.push_back(
         tasks.emplace_back([this, source] { return load_or_compile(*source); }).get_future());

@@ -41,7 +41,7 @@ Node& Graph::add_node(Op op, std::vector<Value> inputs, std::vector<std::string>
 void Graph::require(Requirement requirement) {
   std::string key =
       requirement.left.str() + (requirement.equal ? " == " : " >= ") + requirement.right.str();
-  requirements.try_emplace(std::move(key), std::move(requirement));
+  requirements.emplace(std::move(key), std::move(requirement));
 }
 
 void Graph::remove_dead_nodes() {

@@ -112,14 +112,14 @@ std::optional<Wire> score_bias(const Call& call, Wire scores) {
 }
 
 // A query that sees no key gets zeros.
-Wire without_blind_rows(const Call& call, Wire weights, Wire bias) {
+Wire without_blind_rows(const Call& call, Wire rows, const std::optional<Wire>& bias) {
   Builder& b = call.builder();
   const bool sees_first_key =
       !call.has_input(kMask) && !call.has_input(kLengths) && !window_size(call, "left_window_size");
-  if (sees_first_key) return weights;
-  const Wire hidden = b.equal(bias, b.scalar_like(bias, -kInfinity));
+  if (!bias || sees_first_key) return rows;
+  const Wire hidden = b.equal(*bias, b.scalar_like(*bias, -kInfinity));
   const Wire all_hidden = b.reduce(Reduction::min, b.cast(hidden, DType::i32), {3}, true);
-  return b.select(b.cast(all_hidden, DType::boolean), b.scalar_like(weights, 0), weights);
+  return b.select(b.cast(all_hidden, DType::boolean), b.scalar_like(rows, 0), rows);
 }
 
 Value attention(Call& call) {
@@ -151,10 +151,12 @@ Value attention(Call& call) {
   if (find_dtype(call.integer("softmax_precision", 0)) == DType::f64) {
     scores = b.cast(scores, DType::f64);
   }
-  scores = b.add(op::Softmax{3}, {scores});
-  if (bias) scores = without_blind_rows(call, scores, *bias);
+  const Wire weights = b.add(op::Softmax{3}, {scores});
+  scores = without_blind_rows(call, weights, bias);
   reached(Stage::normalized);
-  const Wire y = grouped_matmul(b.cast(scores, value.dtype()), value);
+  // Zeroing the results instead of the weights leaves the shape that runs as one kernel.
+  const Wire y =
+      without_blind_rows(call, grouped_matmul(b.cast(weights, value.dtype()), value), bias);
   return like_first_input(call, b.cast(y, query.dtype()));
 }
 

@@ -101,7 +101,7 @@ std::string CodeWriter::index(const Dim& dim) {
     for (const AtomPtr& factor : term.factors) factors.push_back(atom(*factor));
     sum += fmt::format("{}{}", sum.empty() ? "" : " + ", fmt::join(factors, " * "));
   }
-  const std::string constant = fmt::format("{}{}", dim.constant_term(), suffix);
+  std::string constant = fmt::format("{}{}", dim.constant_term(), suffix);
   if (sum.empty()) return constant;
   if (sum.find(' ') != std::string::npos) sum = let(type, sum);
   return dim.constant_term() == 0 ? sum : fmt::format("({} + {})", sum, constant);

@@ -41,8 +41,10 @@ void* open_nvrtc() {
 struct Nvrtc {
   void* library = open_nvrtc();
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name
 #define SWAGE_NVRTC(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(library, #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   SWAGE_NVRTC(nvrtcVersion);
   SWAGE_NVRTC(nvrtcGetErrorString);
   SWAGE_NVRTC(nvrtcCreateProgram);

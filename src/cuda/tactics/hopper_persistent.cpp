@@ -56,8 +56,9 @@ double estimate_us(const TmaGemm& gemm, const Config& config) {
   constexpr double kFlopsPerUs = 5.8e6;
   constexpr double kL2BytesPerUs = 65e3;
   constexpr double kResultsPerUs = 22e3;
-  const double mine = std::ceil(static_cast<double>(count_tiles(gemm.problem, config).opt()) /
-                                Gpu::kMultiprocessors);
+  const double waves =
+      static_cast<double>(count_tiles(gemm.problem, config).opt()) / Gpu::kMultiprocessors;
+  const double mine = std::ceil(waves);
   const auto steps = static_cast<double>(gemm.steps.opt());
   const double products_us =
       steps * gemm.step_bytes *
@@ -67,7 +68,9 @@ double estimate_us(const TmaGemm& gemm, const Config& config) {
   const double busy_us = config.alternating
                              ? mine * std::max(products_us, finish_us) + 2 * finish_us
                              : mine * (products_us + finish_us);
-  return Gpu::kLaunchUs + 1 + std::max(busy_us, memory_floor_us(gemm.problem.layer()));
+  // Such a block shares its multiprocessor with no other kernel, which short layers cannot afford.
+  const double start_us = waves < 0.7 ? 6 : 1;
+  return Gpu::kLaunchUs + start_us + std::max(busy_us, memory_floor_us(gemm.problem.layer()));
 }
 
 }  // namespace
