@@ -71,20 +71,23 @@ std::vector<Range> checked_ranges(const Declaration& input, const ShapeRange& sh
 }
 
 std::vector<Range> value_ranges(const TensorType& type, const ShapeRange& values) {
-  const Dim count = product(type.shape);
-  if (!is_integer(type.dtype) || !count.is_constant() || count.constant() > kMostSizeValues) {
+  const Dim elements = product(type.shape);
+  const bool is_short = elements.is_constant() && elements.constant() <= kMostSizeValues;
+  const bool one_for_all = values.opt.size() == 1;
+  if (!is_integer(type.dtype) || (!is_short && !one_for_all)) {
     throw InputError(
         {.cause = fmt::format("it was given a range of values, but is {}", to_string(type)),
-         .cure = fmt::format(
-             "give values only for integer inputs with a fixed shape of at most {} elements",
-             kMostSizeValues)});
+         .cure = fmt::format("give values only for integer inputs, and one range for all elements "
+                             "unless the shape is fixed and has at most {}",
+                             kMostSizeValues)});
   }
+  const Dim count = one_for_all ? 1 : elements;
   std::vector<Range> ranges;
   for (const Ints* list : {&values.min, &values.opt, &values.max}) {
     if (count == std::ssize(*list)) continue;
     throw ShapeError({.cause = fmt::format("it has {} elements, but was given the values [{}]",
                                            count.str(), fmt::join(*list, ", ")),
-                      .cure = "give a value for each element"});
+                      .cure = "give a value for each element, or one for all"});
   }
   for (size_t i = 0; i < values.opt.size(); ++i) {
     if (ranges.emplace_back(Range{values.min[i], values.opt[i], values.max[i]})
@@ -94,6 +97,7 @@ std::vector<Range> value_ranges(const TensorType& type, const ShapeRange& values
                                            values.min[i], values.opt[i], values.max[i]),
                       .cure = "give values with min <= opt <= max"});
   }
+  if (one_for_all && is_short) return std::vector(elements.constant(), ranges.front());
   return ranges;
 }
 

@@ -150,10 +150,27 @@ class Planner {
           sites, [&](const Site& site) { return paths_[site.path].length < kLargestGroup; });
     }
     if (sites.size() != 1) return false;
-    const Group& group = fusion_.groups[sites[0].root];
+    Group& group = fusion_.groups[sites[0].root];
     const Path& path = paths_[sites[0].path];
-    if (is_anchor(node)) return path.bijective && !group.anchor;
+    // A product may fit in 16 bits only once it is scaled, so the two stay together.
+    if (const Node* anchor = is_anchor(node) ? &node : product_under_factors(node)) {
+      if (!path.bijective || (group.anchor && group.anchor != anchor)) return false;
+      group.anchor = anchor;
+      return true;
+    }
     return !path.repeats && group.size < kLargestGroup;
+  }
+
+  // The matmul that `node` only multiplies or divides by numbers, if nothing else needs it.
+  const Node* product_under_factors(const Node& node) const {
+    const auto* pointwise = node.op.as<op::Pointwise>();
+    if (!pointwise || (pointwise->fn != Fn::mul && pointwise->fn != Fn::div)) return nullptr;
+    const Value factor = node.inputs[1];
+    const Value scaled = node.inputs[0];
+    if (!factor.node->op.is<op::Constant>() || factor.rank() != 0 ||
+        fusion_.use_counts.at(scaled) != 1)
+      return nullptr;
+    return scaled.node->op.is<op::MatMul>() ? scaled.node : product_under_factors(*scaled.node);
   }
 
   void adopt_anchor(Group& group, const Node& anchor, int path) const {

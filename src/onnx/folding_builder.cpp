@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/reference.h"
+#include "onnx/dynamic_broadcast.h"
 #include "onnx/real_sizes.h"
 #include "onnx/small_tensors.h"
 #include "ops/broadcast.h"
@@ -12,6 +13,7 @@
 #include "ops/constant.h"
 #include "ops/gather.h"
 #include "ops/iota.h"
+#include "ops/matmul.h"
 #include "ops/pointwise.h"
 #include "ops/reduce.h"
 #include "ops/reshape.h"
@@ -217,6 +219,8 @@ bool holds(DType dtype, const Dims& sizes) {
 }  // namespace
 
 Wire FoldingBuilder::add(Op op, std::vector<Value> inputs) {
+  if (op.is<op::Pointwise, op::MatMul>())
+    stretch_operands(*this, inputs, op.is<op::MatMul>() ? 2 : 0);
   // The node is added in any case, as its shape rule checks it. If folded, it ends up dead.
   const Wire result = Builder::add(std::move(op), std::move(inputs));
   if (std::optional<Tensor> tensor = fold_constants(result)) return constant(std::move(*tensor));

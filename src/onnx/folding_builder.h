@@ -17,7 +17,7 @@ class FoldingBuilder final : public Builder {
 
   Wire add(Op op, std::vector<Value> inputs) override;
 
-  // Gives the range of each element of one of the graph's inputs, in case a size depends on it.
+  // Gives the range of each element of an input, or one for all, in case a size depends on it.
   void offer_values(Value input, std::vector<Range> ranges);
 
   // Likewise for a body's input, which stands for the value `source` of the graph around it.
@@ -36,6 +36,7 @@ class FoldingBuilder final : public Builder {
 
   const std::vector<Range>& rely_on_values(Value input);
   std::optional<Range> range_of(Value value);
+  bool is_listed(Value value) const;
   bool is_readable(Value value, int depth);
   bool has_readable_operands(Value value, int depth);
   Value as_sizes(Value value, int depth);

@@ -62,15 +62,21 @@ std::optional<Range> FoldingBuilder::range_of(Value value) {
   return Range{low, usual, high};
 }
 
+// Whether it is an input with a range for each element.
+bool FoldingBuilder::is_listed(Value value) const {
+  const auto offer = offered_.find(value);
+  return offer != offered_.end() && product(value.shape()) == std::ssize(offer->second.ranges);
+}
+
 bool FoldingBuilder::is_readable(Value value, int depth) {
   if (is_float(value.dtype()) || !is_small(value)) return false;
-  return offered_.contains(value) || known_sizes(value) || range_of(value) ||
+  return is_listed(value) || known_sizes(value) || range_of(value) ||
          has_readable_operands(value, depth);
 }
 
 bool FoldingBuilder::has_readable_operands(Value value, int depth) {
   const auto is_operand = [&](Value input) {
-    if (offered_.contains(input) || known_sizes(input)) return true;
+    if (is_listed(input) || known_sizes(input)) return true;
     return product(input.shape()).max() <= kLongestOperand && is_readable(input, depth - 1);
   };
   return depth > 0 && is_foldable(value.node->op) &&
@@ -81,7 +87,7 @@ bool FoldingBuilder::has_readable_operands(Value value, int depth) {
 Value FoldingBuilder::as_sizes(Value value, int depth) {
   if (known_sizes(value)) return value;
   if (const auto found = read_.find(value); found != read_.end()) return found->second;
-  if (offered_.contains(value)) return read_[value] = read_elements(value, rely_on_values(value));
+  if (is_listed(value)) return read_[value] = read_elements(value, rely_on_values(value));
   if (has_readable_operands(value, depth)) {
     std::vector<Value> inputs;
     for (const Value& input : value.node->inputs) inputs.push_back(as_sizes(input, depth - 1));

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "onnx/formula.h"
 #include "onnx/operators.h"
 #include "ops/scan.h"
 #include "ops/sort.h"
@@ -20,12 +21,19 @@ Wire on_rows(const Op& op, Wire x) {
   return b.reshape(rows, std::move(shape));
 }
 
+// A count from data needs no bounds of its own: all beyond the extent are equally wrong.
+std::vector<Dim> wanted_count(const Call& call, const Dim& extent) {
+  const Wire k = call.input(1);
+  if (k.dtype() != DType::i64 || known_sizes(k)) return call.sizes_input(1, "k");
+  return call.sizes_from(clamped(k, -1, extent.max() + 1), 1, "k");
+}
+
 Value top_k(Call& call) {
   Builder& b = call.builder();
   const Wire x = call.input(0);
   const int axis = checked_axis(call.integer("axis", -1), x.rank());
   const std::vector<Dim> k =
-      call.opset() < 10 ? std::vector<Dim>{call.integer("k")} : call.sizes_input(1, "k");
+      call.opset() < 10 ? std::vector<Dim>{call.integer("k")} : wanted_count(call, x.shape()[axis]);
   if (k.size() != 1) throw_invalid(fmt::format("'k' has {} values instead of one", k.size()));
   const op::Sort sort = {k[0], call.flag("largest", true)};
   const Wire indices = b.swap_axes(on_rows(sort, b.swap_axes(x, axis, -1)), axis, -1);

@@ -43,7 +43,7 @@ struct Samples {
   Wire exists;
 };
 
-// Each bin has room for as many samples as a region over the whole map needs.
+// Each bin has room for the samples of a region that is half as large again as the map.
 Samples aligned_samples(const Call& call, int axis, int64_t bins) {
   Builder& b = call.builder();
   const Dim& extent = call.input(0).shape()[axis == kRows ? 2 : 3];
@@ -57,7 +57,7 @@ Samples aligned_samples(const Call& call, int axis, int64_t bins) {
   const Wire bin = b.cast(length / size_as(length, bins), DType::f64);
 
   const bool adapts = call.integer("sampling_ratio", 0) <= 0;
-  const Dim room = adapts ? max(ceil_div(extent, bins) + 1, kAlwaysAllowedSamples)
+  const Dim room = adapts ? max(ceil_div(extent * 3, bins * 2), kAlwaysAllowedSamples)
                           : count_attribute(call, "sampling_ratio");
   Wire count = size_as(bin, room);
   if (adapts) {
@@ -148,7 +148,8 @@ Value max_roi_pool(Call& call) {
 constexpr auto kOperators = std::to_array<Operator>({
     {"MaxRoiPool", 1, max_roi_pool},
     {"RoiAlign", 10, roi_align,
-     "With sampling_ratio 0, a region that is much larger than the feature map fails the run."},
+     "With sampling_ratio 0, a region over 1.5 times as high or wide as the feature map fails the "
+     "run."},
 });
 
 }  // namespace

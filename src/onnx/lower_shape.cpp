@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "onnx/dynamic_broadcast.h"
 #include "onnx/formula.h"
 #include "onnx/operators.h"
 #include "swage/error.h"
@@ -63,12 +64,17 @@ Value flatten(Call& call) {
   return call.builder().flatten(x, axis == x.rank() ? x.rank() : checked_axis(axis, x.rank()));
 }
 
-Ints unit_axes(Value x) {
+Ints unit_axes(Wire x) {
   Ints axes;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Dim& extent = x.shape()[axis];
     if (extent == 1) {
       axes.push_back(axis);
+    } else if (extent.min() <= 0 && extent.max() > 1) {
+      // No range can exclude 1 from a count, as in nonzero().squeeze().
+      x.builder->require_equal(
+          is_zero(extent - 1), 0,
+          "the number of counts that are 1, which would change the rank, and 0");
     } else if (extent.min() <= 1 && extent.max() >= 1) {
       throw UnsupportedError(
           {.cause = fmt::format("it names no axes, so the rank of its result depends on whether {} "
@@ -104,18 +110,17 @@ Value transpose(Call& call) {
 Value expand(Call& call) {
   Builder& b = call.builder();
   Shape shape = call.sizes_input(1, "shape");
-  const Wire x = b.with_rank(call.input(0), static_cast<int>(shape.size()));
+  Value x = b.with_rank(call.input(0), static_cast<int>(shape.size()));
   shape.insert(shape.begin(), x.rank() - shape.size(), 1);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const Dim& extent = x.shape()[axis];
-    if (extent == 1) continue;
-    if (!shape[axis].is_constant() && shape[axis].min() <= 1) {
-      const Dim is_kept = is_zero(shape[axis] - 1);
-      b.require_equal(shape[axis] + is_kept * (extent - shape[axis]), extent,
+    if (x.shape()[axis] == 1) continue;
+    const Dim extent = joint_extent(x.shape()[axis], shape[axis]);
+    if (shape[axis] != 1 && shape[axis] != extent) {
+      b.require_equal(shape[axis] + is_zero(shape[axis] - 1) * (extent - shape[axis]), extent,
                       "an extent of the target and of the input");
-      shape[axis] = extent;
     }
-    if (shape[axis] == 1) shape[axis] = extent;
+    x = stretch(b, x, axis, extent);
+    shape[axis] = extent;
   }
   return b.broadcast(x, std::move(shape));
 }

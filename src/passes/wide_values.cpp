@@ -7,11 +7,13 @@
 
 #include "base/element.h"
 #include "ops/cast.h"
+#include "ops/concat.h"
 #include "ops/conv.h"
 #include "ops/gather.h"
 #include "ops/input.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
+#include "ops/pad.h"
 #include "ops/pointwise.h"
 #include "ops/reduce.h"
 #include "ops/scan.h"
@@ -121,6 +123,7 @@ class Analysis {
       }
     }
     widen_exact_operands(graph);
+    widen_masks(graph);
   }
 
   // For these two the mark also decides to what the operands are rounded.
@@ -230,6 +233,30 @@ class Analysis {
       for (int i = 0; i < std::ssize(node->inputs); ++i) {
         if (continues || needs_exact_operand(*node, i)) exact.insert(node->inputs[i].node);
       }
+    }
+  }
+
+  // A float input that reaches a softmax past all products may be a mask, of any size.
+  void widen_masks(const Graph& graph) {
+    const auto passes_on = [](const Node& node) {
+      return node.op.is<op::Pointwise, op::Cast, op::Concat, op::Reduce, op::Pad, op::Gather>() ||
+             is_rearrangement(node);
+    };
+    std::unordered_set<const Node*> from_input;
+    const auto is_from_input = [&](Value value) {
+      return is_float(value.dtype()) && from_input.contains(value.node);
+    };
+    for (const auto& node : graph.nodes) {
+      if (node->op.is<op::Input>() ||
+          (passes_on(*node) && std::ranges::any_of(node->inputs, is_from_input)))
+        from_input.insert(node.get());
+    }
+    std::unordered_set<const Node*> to_softmax;
+    for (const auto& node : graph.nodes | std::views::reverse) {
+      const bool is_mask = to_softmax.contains(node.get()) && from_input.contains(node.get());
+      if (is_mask) wide_.insert(node.get());
+      if (!is_mask && !node->op.is<op::Softmax>()) continue;
+      for (const Value& input : node->inputs) to_softmax.insert(input.node);
     }
   }
 

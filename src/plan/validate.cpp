@@ -93,8 +93,9 @@ Names validate_inputs(const Program& program) {
                    "a dimension has an impossible range");
       known.insert(symbol->name);
     }
-    expect_sound(input.values.empty() ||
-                     (is_integer(input.dtype) && product(input.shape) == std::ssize(input.values)),
+    expect_sound(input.values.empty() || (is_integer(input.dtype) &&
+                                          (input.values.size() == 1 ||
+                                           product(input.shape) == std::ssize(input.values))),
                  "an input's ranges of values do not match its elements");
   }
   return known;

@@ -47,9 +47,10 @@ std::vector<const Tensor*> match_inputs(const EngineInfo& engine, const TensorMa
   const auto cure = [&] { return "pass exactly these inputs: " + list_names(engine.inputs); };
   for (const auto& [name, tensor] : inputs) {
     if (has_port(engine.inputs, name)) continue;
-    throw InputError({.where = fmt::format("input '{}'", name),
-                      .cause = "the model has no input of that name",
-                      .cure = cure()});
+    throw InputError(
+        {.where = fmt::format("input '{}'", name),
+         .cause = "the engine has no input of that name; one with an initializer became a weight",
+         .cure = cure()});
   }
   std::vector<const Tensor*> ordered;
   for (const TensorInfo& port : engine.inputs) {

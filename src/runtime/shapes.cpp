@@ -55,8 +55,9 @@ std::optional<Problem> match_port(const plan::Port& port, const Extents& shape, 
 }
 
 std::optional<Problem> match_values(const plan::Port& port, const Tensor* tensor) {
-  for (int64_t i = 0; i < std::ssize(port.values); ++i) {
-    const Range& range = port.values[i];
+  if (port.values.empty()) return std::nullopt;
+  for (int64_t i = 0; i < tensor->size(); ++i) {
+    const Range& range = port.values[port.values.size() == 1 ? 0 : i];
     const int64_t value = tensor->integer(i);
     if (range.contains(value)) continue;
     return Problem{.cause = fmt::format(
@@ -142,13 +143,16 @@ void check_requirement(const Requirement& requirement, const Sizes& sizes) {
   const int64_t left = requirement.left.evaluate(sizes);
   const int64_t right = requirement.right.evaluate(sizes);
   if (requirement.equal ? left == right : left >= right) return;
+  constexpr size_t kLongestFormula = 40;
+  const std::string formula =
+      requirement.left.str() + (requirement.equal ? " == " : " >= ") + requirement.right.str();
   throw ShapeError(
       {.where = requirement.node.empty() ? "" : fmt::format("node '{}'", requirement.node),
        .cause = fmt::format(
            "{}{} are {} and {}, but {}", describe_sizes(requirement, sizes), requirement.what, left,
            right, requirement.equal ? "they must be equal" : "the first must not be less"),
-       .cure = fmt::format("pass inputs for which {} {} {}", requirement.left.str(),
-                           requirement.equal ? "==" : ">=", requirement.right.str())});
+       .cure = formula.size() <= kLongestFormula ? "pass inputs for which " + formula
+                                                 : "pass inputs whose sizes fit this node"});
 }
 
 size_t count_bytes(DType dtype, const Extents& shape) {

@@ -27,10 +27,10 @@ void StatusWords::check() {
   for (const plan::Buffer& buffer : plan_.buffers) {
     if (buffer.space != plan::Space::status || words_[buffer.index] == 0) continue;
     clear();
-    throw InputError({.where = fmt::format("node '{}'", buffer.node),
-                      .cause = "an index is out of range, so the outputs are not valid",
-                      .cure = "pass indices that lie within the axis that this node indexes, such "
-                              "as token ids below the size of the vocabulary"});
+    throw InputError(
+        {.where = fmt::format("node '{}'", buffer.node),
+         .cause = "an index is out of range, so the outputs are not valid",
+         .cure = "pass indices, lengths and regions that lie within what this node indexes"});
   }
 }
 

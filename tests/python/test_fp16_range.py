@@ -130,3 +130,31 @@ def test_angles_of_far_positions(device):
     both = m.op("Concat", angles, angles, axis=1)
     m.output(m.op("Sin", both), m.op("Cos", both))
     check(m, device)
+
+
+@pytest.mark.parametrize("keeps_weights", [False, True])
+def test_scores_that_fit_only_once_they_are_scaled(device, keeps_weights):
+    m = ModelWriter()
+    queries = m.op("Mul", m.input("q", m.normal(2, 5, 64, mean=40)), f32(0.125))
+    keys = m.normal(2, 64, 7, mean=20)
+    keys[:, :, 3] *= 2
+    weights = m.op("Softmax", m.op("MatMul", queries, m.input("k", keys)))
+    m.output(m.op("MatMul", weights, m.input("v", m.normal(2, 7, 16))), *[weights] * keeps_weights)
+    check(m, device)
+
+
+@pytest.mark.parametrize("join", ["Add", "Concat"])
+def test_a_mask_that_is_an_input_and_serves_two_layers(device, join):
+    m = ModelWriter()
+    mask = np.zeros((2, 6, 6), np.float32)
+    mask[:, :, 4:] = mask[1, 5] = np.finfo(np.float32).min
+    if join == "Add":
+        bias = m.op("Add", m.input("mask", mask), m.input("distances", m.normal(6, 6)))
+    else:
+        bias = m.op("Concat", m.input("a", mask[..., :2]), m.input("b", mask[..., 2:]), axis=2)
+    x = m.input("x", m.normal(2, 6, 16, scale=0.5))
+    for _ in range(2):
+        scores = m.op("MatMul", x, m.op("Transpose", x, perm=[0, 2, 1]))
+        x = m.op("MatMul", m.op("Softmax", m.op("Add", scores, bias)), x)
+    m.output(x)
+    check(m, device)
