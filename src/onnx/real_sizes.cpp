@@ -178,7 +178,7 @@ std::optional<std::vector<Dim>> truncated_sizes(Value reals) {
   return each_element<Dim>(reals, [&](int64_t i) -> std::optional<Dim> {
     std::optional<Dim> below = rounded(Fn::floor, (*known)[i]);
     if (!below || below->min() >= 0) return below;
-    const std::optional<Dim> above = rounded(Fn::ceil, (*known)[i]);
+    std::optional<Dim> above = rounded(Fn::ceil, (*known)[i]);
     if (!above || above == below) return above;
     return max(*below, 0) + min(*above, 0);
   });

@@ -49,7 +49,7 @@ const Sizes& Executor::run(const Sizes& sizes, std::span<void* const> tensors, S
     addresses_[external.buffer] = tensors[external.tensor];
   if (interpreter_) return interpreter_->run({sizes, addresses_}, stream);
   sequence_->run({sizes, addresses_}, stream);
-  return sizes;
+  return sizes;  // NOLINT(bugprone-return-const-ref-from-parameter): a copy would allocate
 }
 
 }  // namespace swage::runtime

@@ -11,8 +11,7 @@
 
 #include "cuda/driver/driver.h"
 
-using swage::testing::fake_gpu;
-using swage::testing::FakeLaunch;
+using namespace swage::testing;
 
 struct CUctx_st {};
 struct CUevent_st {};
@@ -46,7 +45,7 @@ std::map<void*, int64_t> allocations;
 
 template <class T, class Value>
 CUresult give(T* out, Value value) {
-  *out = value;
+  *out = std::move(value);
   return kOk;
 }
 

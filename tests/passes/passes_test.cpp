@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cstdlib>
@@ -91,9 +92,7 @@ TEST(Passes, HandleDeepGraphs) {
   constexpr int kDepth = 30000;
   std::string body = "%0 = neg(%x)";
   for (int i = 1; i <= kDepth; ++i) {
-    const std::string number = std::to_string(i);
-    body += " %" + number + " = reshape{shape=[4]}(%" + std::to_string(i - 1) + ") from [n" +
-            number + "]";
+    body += fmt::format(" %{0} = reshape{{shape=[4]}}(%{1}) from [n{0}]", i, i - 1);
   }
   const Graph graph = optimised(body + " %y = abs(%" + std::to_string(kDepth) + ")");
   ASSERT_EQ(graph.nodes.size(), 4);
