@@ -35,7 +35,7 @@ void sorts(CaseBuilder& b) {
 }
 
 void compactions(CaseBuilder& b) {
-  for (const Dim& length : {kLength, Dim(1), Dim(300'001)})
+  for (const Dim& length : {kLength, min(kLength, 20), Dim(1), Dim(300'001)})
     b.output(b.add(op::Compact{}, {b.input({length}, DType::boolean)}));
 }
 

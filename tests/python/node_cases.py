@@ -39,9 +39,9 @@ OUT_OF_SCOPE = re.compile(
     r"|.*[qQ]uantize.*|QLinear.*|.*Integer"
 )
 
-# Their recorded outputs have more rounding error than their tolerance allows an exact result.
-# They keep the tolerance, and are compared with onnx's own evaluator in float64 instead.
-ROUGHLY_RECORDED = re.compile(r"(dft_inverse(_opset19)?|attention_4d_causal_fp16)(_expanded.*)?")
+# Rounding in their recorded outputs uses up the tolerance, or more. They keep the tolerance, and
+# are compared with onnx's own evaluator in float64 instead.
+ROUGHLY_RECORDED = re.compile(r"(dft_inverse(_opset19)?|attention_4d(_causal)?_fp16)(_expanded.*)?")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
-// Approximations for results that are stored in 16 bits. Their errors are under 1e-6: relative for
-// exp, sigmoid and div, and absolute for tanh and erf. NaN and the infinities behave as usual.
+// Approximations for results that are stored in 16 bits. The relative error of exp, sigmoid and div
+// and the absolute error of tanh are under 1e-6. NaN and the infinities behave as usual.
 #pragma once
 
 #include "common.cuh"
@@ -26,13 +26,14 @@ INLINE f32 sigmoid(f32 x) { return reciprocal(1 + exp2(x * -1.44269504F)); }
 INLINE f32 tanh(f32 x) { return 1 - 2 * reciprocal(1 + exp2(x * 2.88539008F)); }
 
 // 1 - 2^p(|x|), where p is a minimax fit to log2(erfc) that keeps falling beyond the fitted range.
+// The relative error is 1.4e-5. That of 1 - |erf|, which is GELU's tail, is 3e-4 down to 5e-5.
 INLINE f32 erf(f32 x) {
   const f32 a = fabsf(x);
-  f32 p = -0.00294415769F;
-  p = p * a + 0.0295900423F;
-  p = p * a - 0.148665622F;
-  p = p * a - 0.918509364F;
-  p = p * a - 1.62788904F;
+  f32 p = -0.00252816874F;
+  p = p * a + 0.0280432713F;
+  p = p * a - 0.147071951F;
+  p = p * a - 0.918937715F;
+  p = p * a - 1.62788462F;
   return copysignf(1 - exp2(p * a), x);
 }
 

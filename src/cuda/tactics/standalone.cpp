@@ -117,7 +117,7 @@ Realization realize(const Layer& layer, const Gpu& gpu) {
                                .threads = call.threads,
                                .dependent = gpu.has_dependent_launch(),
                                .sizes = parameters.sizes()};
-  return {fmt::format("#include \"{}.cuh\"\n\n"
+  return {fmt::format("#include \"functions.cuh\"\n#include \"{}.cuh\"\n\n"
                       "extern \"C\" __global__ __launch_bounds__({}) void {}({}) {{\n{}}}\n",
                       layer.anchor.name(), call.threads, launch.function,
                       parameters.declarations(", "), out.text()),
