@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <unordered_set>
+#include <ranges>
 
 #include "base/check.h"
 #include "ops/input.h"
+#include "ir/node_table.h"
 
 namespace swage {
 
@@ -17,6 +18,7 @@ Value Graph::add_input(std::string name, TensorType type) {
 
 Node& Graph::add_node(Op op, std::vector<Value> inputs, std::vector<std::string> sources) {
   auto node = std::make_unique<Node>(std::move(op), std::move(inputs), Types{}, std::move(sources));
+  node->number = nodes_made_++;
   Types input_types;
   for (const Value& input : node->inputs) input_types.push_back(input.type());
   Inference inference(std::move(input_types));
@@ -45,15 +47,17 @@ void Graph::require(Requirement requirement) {
 }
 
 void Graph::remove_dead_nodes() {
-  std::unordered_set<const Node*> live;
-  for (const Port& port : inputs) live.insert(port.value.node);
-  for (const Port& port : outputs) live.insert(port.value.node);
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!(*node)->op.defined_sizes().empty()) live.insert(node->get());
-    if (!live.contains(node->get())) continue;
-    for (const Value& input : (*node)->inputs) live.insert(input.node);
+  NodeTable<uint8_t> is_live;
+  for (const Port& port : inputs) is_live[port.value.node] = 1;
+  for (const Port& port : outputs) is_live[port.value.node] = 1;
+  for (std::unique_ptr<Node>& node : nodes | std::views::reverse) {
+    if (is_live.at(node.get()) == 0 && node->op.defined_sizes().empty()) {
+      node.reset();
+      continue;
+    }
+    for (const Value& input : node->inputs) is_live[input.node] = 1;
   }
-  std::erase_if(nodes, [&](const auto& node) { return !live.contains(node.get()); });
+  std::erase(nodes, nullptr);
 }
 
 std::string describe(const Node& node) {

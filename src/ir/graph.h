@@ -37,6 +37,8 @@ struct Node {
   // f32 operands. The reference evaluation ignores it.
   Precision precision = Precision::fp32;
 
+  size_t number = 0;  // unique in its graph
+
   Value value(int index = 0) { return {this, index}; }
 };
 
@@ -75,6 +77,9 @@ class Graph {
 
   // They outlive the nodes that made them, since rewrites rely on them. Keyed by their sides.
   std::map<std::string, Requirement> requirements;
+
+ private:
+  size_t nodes_made_ = 0;
 };
 
 // "node '/fc/Gemm' (matmul)", for Problem::where.

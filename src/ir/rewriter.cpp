@@ -48,9 +48,9 @@ void Rewriter::run(Graph& graph, const std::vector<Rule>& rules, RewriteCounter&
 }
 
 Rewriter::Rewriter(Graph& graph, RewriteCounter& counter) : graph_(graph), counter_(counter) {
-  for (const Port& port : graph.outputs) ++uses_[port.value];
+  for (const Port& port : graph.outputs) ++uses_[port.value.node];
   for (const auto& node : graph.nodes) {
-    for (const Value& input : node->inputs) ++uses_[input];
+    for (const Value& input : node->inputs) ++uses_[input.node];
   }
 }
 
@@ -59,7 +59,7 @@ Value Rewriter::add(Op op, std::vector<Value> inputs) {
   if (!matched_->sources.empty()) sources.push_back(matched_->sources.front());
   Node& node = graph_.add_node(std::move(op), std::move(inputs), std::move(sources));
   node.precision = matched_->precision;
-  for (const Value& input : node.inputs) ++uses_[input];
+  for (const Value& input : node.inputs) ++uses_[input.node];
   return node.value();
 }
 
@@ -81,8 +81,7 @@ Value Rewriter::rebuild(Node& node, std::vector<Value> inputs) {
 }
 
 int Rewriter::uses(Value value) const {
-  const auto found = uses_.find(value);
-  return found == uses_.end() ? 0 : found->second;
+  return uses_.at(value.node);
 }
 
 // Nodes return to the graph one by one, so that those which a rule adds land in order.
@@ -96,7 +95,7 @@ bool Rewriter::sweep(const std::vector<Rule>& rules) {
     changed |= std::ranges::any_of(rules, [&](const Rule& rule) { return try_rule(rule, node); });
   }
   for (Port& port : graph_.outputs) port.value = current(port.value);
-  replacements_.clear();
+  
   std::erase_if(graph_.nodes, [](const auto& node) { return !node->op; });
   return changed;
 }
@@ -112,7 +111,7 @@ bool Rewriter::try_rule(const Rule& rule, Node& node) {
   const bool applies = result && result->type() == node.types.front();
   if (applies) {
     counter_.count(rule.name, node);
-    uses_[*result] += uses(node.value());
+    uses_[result->node] += uses(node.value());
   }
   for (const auto& scaffold : added) {
     if (scaffold->op && is_dead(*scaffold)) release(*scaffold, false);
@@ -124,7 +123,7 @@ bool Rewriter::try_rule(const Rule& rule, Node& node) {
 }
 
 void Rewriter::replace(Node& node, Value replacement, bool is_new) {
-  replacements_[node.value()] = replacement;
+  replacements_[&node] = replacement;
   Node& heir = *replacement.node;
   Sources sources = release(node, heir.op.is<op::Constant>());
   if (heir.op.is<op::Input>()) return;
@@ -147,26 +146,23 @@ Rewriter::Sources Rewriter::release(Node& node, bool with_constants) {
       all.splice(all.begin(), sources);
     }
     for (const Value& input : std::exchange(dead.inputs, {})) {
-      --uses_[input];
+      --uses_[input.node];
       if (is_dead(*input.node)) pending.push_back(input.node);
     }
-    for (int i = 0; i < std::ssize(dead.types); ++i) uses_.erase(dead.value(i));
+    uses_[&dead] = 0;
     dead.op = Op();
   }
   return all;
 }
 
 bool Rewriter::is_dead(Node& node) const {
-  for (int i = 0; i < std::ssize(node.types); ++i) {
-    if (uses(node.value(i)) > 0) return false;
-  }
-  return !node.op.is<op::Input>() && node.op.defined_sizes().empty();
+  return uses(node.value()) == 0 && !node.op.is<op::Input>() && node.op.defined_sizes().empty();
 }
 
 // A replacement has had its turn in this sweep or is new, so it was not replaced itself.
 Value Rewriter::current(Value value) const {
-  const auto found = replacements_.find(value);
-  return found == replacements_.end() ? value : found->second;
+  const Value replacement = replacements_.at(value.node);
+  return replacement ? replacement : value;
 }
 
 void Rewriter::settle_sources() {

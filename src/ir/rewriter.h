@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "ir/node_table.h"
 
 namespace swage {
 
@@ -79,7 +80,7 @@ class Rewriter {
   // A copy of `node` with other inputs, which inherits its sources if it dies.
   Value rebuild(Node& node, std::vector<Value> inputs);
 
-  // By the operands of live nodes, and by the outputs of the graph.
+  // Of all results of its node: by the operands of live nodes, and by the outputs of the graph.
   int uses(Value value) const;
 
  private:
@@ -98,8 +99,8 @@ class Rewriter {
   Graph& graph_;
   RewriteCounter& counter_;
   Node* matched_ = nullptr;
-  std::unordered_map<Value, int> uses_;
-  std::unordered_map<Value, Value> replacements_;
+  NodeTable<int> uses_;
+  NodeTable<Value> replacements_;
   std::map<const Node*, Node*> heirs_;
 
   // Lists, so that a long chain of rewrites passes them on without copies.

@@ -7,11 +7,12 @@
 #include "ops/size_list.h"
 #include "ops/slice.h"
 #include "swage/error.h"
+#include "ir/node_table.h"
 
 namespace swage {
 namespace {
 
-using NodeSet = std::unordered_set<const Node*>;
+using NodeSet = NodeTable<const Node*>;
 using NameSet = std::unordered_set<std::string>;
 
 [[noreturn]] void broken(const std::string& cause) {
@@ -20,7 +21,7 @@ using NameSet = std::unordered_set<std::string>;
 }
 
 bool is_defined(Value value, const NodeSet& earlier) {
-  return earlier.contains(value.node) && value.index >= 0 &&
+  return value && earlier.at(value.node) == value.node && value.index >= 0 &&
          value.index < std::ssize(value.node->types);
 }
 
@@ -56,11 +57,11 @@ void verify_ports(const std::vector<Port>& ports, const NodeSet& nodes) {
 
 void verify_structure(const Graph& graph) {
   NodeSet nodes;
-  NodeSet unbound_inputs;
+  std::unordered_set<const Node*> unbound_inputs;
   for (const auto& node : graph.nodes) {
     verify_node(*node, nodes);
     for (const Graph* body : node->op.bodies()) verify_structure(*body);
-    nodes.insert(node.get());
+    nodes[node.get()] = node.get();
     if (node->op.is<op::Input>()) unbound_inputs.insert(node.get());
   }
   verify_ports(graph.inputs, nodes);

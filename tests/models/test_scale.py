@@ -1,5 +1,6 @@
 """The time and the memory of a build grow in proportion to the model. `-rP` shows the figures."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 import numpy as np
 import onnx
 import pytest
+import small_models
 from model_writer import ModelWriter, f32, i64
 
 import swage
@@ -48,17 +50,21 @@ def wide(m, nodes):
     return total
 
 
+def timed_build(model, shapes):
+    swage.build(small_models.dense(), device="cpu")  # loads the back end
+    start = time.process_time()
+    swage.build(model, device="cpu", precision="fp16", shapes=shapes)
+    return time.process_time() - start
+
+
 def build_seconds(shape, nodes):
+    """Each build has a new process, as in `swage build`: a used heap would decide the time."""
     m = ModelWriter()
     m.input("x", m.normal(4, 16), ["n", 16], [[1, 16], [4, 16], [8, 16]])
     m.output(shape(m, nodes))
     model = m.model().SerializeToString()
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        swage.build(model, device="cpu", precision="fp16", shapes=m.shapes)
-        times.append(time.process_time() - start)
-    return min(times)
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        return min(pool.apply(timed_build, (model, m.shapes)) for _ in range(5))
 
 
 @pytest.mark.parametrize("shape", [deep, chain, wide])
