@@ -51,7 +51,7 @@ def wide(m, nodes):
 
 
 def timed_build(model, shapes):
-    swage.build(small_models.dense(), device="cpu")  # loads the back end
+    swage.build(small_models.dense(), device="cpu", dims={"batch": 1})  # loads the back end
     start = time.process_time()
     swage.build(model, device="cpu", precision="fp16", shapes=shapes)
     return time.process_time() - start
