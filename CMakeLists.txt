@@ -26,6 +26,7 @@ add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/cuda_headers.cmake)
 
@@ -45,13 +46,14 @@ target_link_libraries(swage_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE
 include(cmake/runtime.cmake)
 include(cmake/compiler.cmake)
 include(cmake/cpu.cmake)
+include(cmake/tensorrt.cmake)
 include(cmake/frontends.cmake)
 
 # Parsing these for every file would double the time of a clean build.
 set(common_headers <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory>
     <mutex> <numeric> <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set>
     <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
-foreach(target swage_runtime swage_graph swage)
+foreach(target swage_runtime swage_graph swage swage_tensorrt)
   target_precompile_headers(${target} PRIVATE ${common_headers})
 endforeach()
 

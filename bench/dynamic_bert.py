@@ -50,16 +50,19 @@ def time_engine(model: Path, plan: Path, batch: int, dims: list[str]) -> float:
     return float(command("bench", plan, *inputs)["latency_ms"]["median"])
 
 
-def first_run_costs(plan: Path) -> list[float]:
+def first_run_costs(plan: Path, place: str) -> list[float]:
     """For each new shape, the milliseconds by which its first run exceeds the later ones."""
     context = swage.load(plan).context()
 
     def run(shape: tuple[int, int]) -> float:
-        inputs = dict.fromkeys(("ids", "mask"), np.ones(shape, np.int64))
+        inputs = dict.fromkeys(("ids", "mask"), torch.ones(shape, dtype=torch.int64, device=place))
+        torch.cuda.synchronize()
         start = time.perf_counter()
         context.run(inputs)
+        torch.cuda.synchronize()
         return (time.perf_counter() - start) * 1e3
 
+    torch.empty(1 << 26, device="cuda")  # leaves PyTorch's allocator the room for every result
     run((2, SEQUENCE))
     return [run(s) - statistics.median(run(s) for _ in range(9)) for s in NEW_SHAPES]
 
@@ -83,8 +86,10 @@ def main() -> None:
             print(
                 f"batch {batch}: {dynamic:.3f} ms against {static:.3f} ms, {dynamic / static:.2f}x"
             )
-            costs = zip(NEW_SHAPES, first_run_costs(plan), strict=True)
-            print("  a first run adds", ", ".join(f"{ms:.2f} ms at {shape}" for shape, ms in costs))
+            for place in ("cuda", "cpu"):
+                costs = zip(NEW_SHAPES, first_run_costs(plan, place), strict=True)
+                listed = ", ".join(f"{ms:.2f} ms at {shape}" for shape, ms in costs)
+                print(f"  with tensors on {place}, a first run adds {listed}")
 
 
 if __name__ == "__main__":

@@ -1,21 +1,21 @@
-# The command, the Python package and what is installed. All use the public headers alone.
+# The command, the Python package and what is installed.
 option(SWAGE_PYTHON "Build the Python package" OFF)
 
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 # Debian's CMake package of libzip fails unless libzip's tools are installed too.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 
-swage_sources(sources cli)
+swage_sources(sources cli cli/trtexec)
 add_executable(swage_cli ${sources})
 set_target_properties(swage_cli PROPERTIES OUTPUT_NAME swage)
-target_include_directories(swage_cli PRIVATE src)
-target_compile_definitions(swage_cli PRIVATE SWAGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(swage_cli PRIVATE swage fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
-                                        PkgConfig::libzip)
+target_compile_definitions(swage_cli PRIVATE SWAGE_VERSION="${PROJECT_VERSION}"
+                                             SWAGE_TENSORRT_VERSION=10)
+target_link_libraries(swage_cli PRIVATE swage swage_tensorrt swage_internal CLI11::CLI11
+                                        nlohmann_json::nlohmann_json PkgConfig::libzip)
 # Optimising these two libraries' templates takes long and gains nothing.
-set_source_files_properties(src/cli/main.cpp src/cli/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(src/cli/main.cpp src/cli/json.cpp src/cli/trtexec/report.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
 
 # Makes the target `name`, which copies the files of `from` that match the patterns to `to`.
 function(swage_copy name from to)

@@ -4,10 +4,11 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(swage_python NB_SUPPRESS_WARNINGS python/native/arrays.cpp
-                    python/native/module.cpp)
-target_compile_definitions(swage_python PRIVATE SWAGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(swage_python PRIVATE swage ${CMAKE_DL_LIBS})
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/native/*.cpp)
+nanobind_add_module(swage_python NB_SUPPRESS_WARNINGS ${sources})
+target_compile_definitions(swage_python PRIVATE SWAGE_VERSION="${PROJECT_VERSION}"
+                                                SWAGE_TENSORRT_VERSION=10)
+target_link_libraries(swage_python PRIVATE swage swage_tensorrt ${CMAKE_DL_LIBS})
 set_target_properties(swage_python PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/swage)
 
@@ -17,6 +18,6 @@ if(SKBUILD)
 else()
   set_target_properties(swage_python PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
   swage_copy(swage_python_sources ${PROJECT_SOURCE_DIR}/python/swage
-             ${PROJECT_BINARY_DIR}/python/swage *.py *.pyi py.typed)
+             ${PROJECT_BINARY_DIR}/python/swage *.py tensorrt/*.py *.pyi py.typed)
   add_dependencies(swage_python swage_python_sources)
 endif()

@@ -10,7 +10,7 @@ target_link_libraries(swage_test_support PUBLIC swage swage_internal GTest::gmoc
 
 # Each folder of C++ tests is one program, test_FOLDER.
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
-list(FILTER tests EXCLUDE REGEX "^support/|/fake_")
+list(FILTER tests EXCLUDE REGEX "^support/|^plugins/|/fake_")
 foreach(source ${tests})
   get_filename_component(folder ${source} DIRECTORY)
   if(NOT TARGET test_${folder})
@@ -42,3 +42,14 @@ target_link_libraries(test_driver PRIVATE fake_driver -Wl,--no-as-needed fake_cu
 set_property(TARGET test_driver APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../tests/fake_driver")
 target_link_libraries(test_runtime PRIVATE swage_cuda_headers)
 target_link_libraries(test_libraries PRIVATE swage_cuda_headers)
+target_link_libraries(test_tensorrt PRIVATE swage::tensorrt swage_cuda_headers)
+
+# One plugin of each kind, which the Python tests load.
+file(GLOB plugins CONFIGURE_DEPENDS plugins/*.cpp)
+add_library(plugins MODULE ${plugins})
+target_include_directories(plugins PRIVATE .)
+target_link_libraries(plugins PRIVATE swage::tensorrt swage_runtime swage_internal
+                                      swage_cuda_headers)
+set_target_properties(plugins PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      INSTALL_RPATH "$ORIGIN/../lib"
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,4 +1,5 @@
 import pytest
+from device_memory import HostMemory, gpu_memory
 
 import swage
 
@@ -11,6 +12,17 @@ def pytest_runtest_setup(item):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def memory(device, monkeypatch):
+    """Memory on the device, which TensorRT's builders then take."""
+    monkeypatch.setenv("SWAGE_DEVICE", device)
+    if device == "cpu":
+        yield HostMemory()
+    else:
+        with gpu_memory() as made:
+            yield made
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -48,6 +48,15 @@ struct Progress {
   int total = 0;
 };
 
+// The tuner's choices, to keep in a file of one's own or to take to another machine.
+struct Timings {
+  std::string device;  // on which they were measured; empty while there are none
+  std::map<std::string, std::string> choices;
+
+  std::string serialize() const;
+  static Timings deserialize(std::string_view bytes);  // throws an InputError
+};
+
 struct BuildOptions {
   Precision precision = Precision::fp32;
 
@@ -74,6 +83,15 @@ struct BuildOptions {
 
   // Called on the building thread. It may throw to cancel the build.
   std::function<void(const Progress&)> progress = {};
+
+  // In place of `precision`, by the names of the model's nodes. Nodes that fuse take the widest.
+  std::map<std::string, Precision> layer_precisions = {};
+
+  // If set, it is consulted before the folder `cache`, and receives every choice of this build.
+  Timings* timings = nullptr;
+
+  // Kept in the plan, for EngineInfo::metadata.
+  std::map<std::string, std::string> metadata = {};
 };
 
 Engine build(const Network& network, const BuildOptions& options = {});

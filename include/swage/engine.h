@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -50,8 +51,13 @@ struct EngineInfo {
   // Whether sizes or control flow depend on data, so that `enqueue` waits for the device.
   bool waits = false;
 
+  // Whether a run can meet an index out of range, which only `Context::check` tells.
+  bool checks_indices = false;
+
   int64_t arena_bytes = 0;
   int64_t weight_bytes = 0;  // on the device, once loaded
+
+  std::map<std::string, std::string> metadata;  // from BuildOptions
 };
 
 // The caller's memory for one input or output: on the engine's device, aligned to 16 bytes.
@@ -69,6 +75,14 @@ using Stream = void*;
 struct ContextOptions {
   bool graphs = true;  // replay CUDA graphs instead of launching each kernel
   int threads = 0;     // CPU threads; 0 takes all
+
+  // Each run first waits, on the device, for the one before, so they may be on different streams.
+  bool orders_streams = false;
+};
+
+struct LayerTime {
+  std::string name;
+  double milliseconds = 0;
 };
 
 namespace runtime {
@@ -92,11 +106,18 @@ class Context {
   void enqueue(const std::vector<Binding>& bindings, Stream stream = nullptr);
 
   // Waits for the stream of the latest `enqueue`. Throws an InputError that names the node if a
-  // kernel has met an index out of range since the last check.
+  // kernel has met an index out of range since the last check. It does nothing while the stream is
+  // being captured.
   void check();
 
   // The shape of an output in the latest `run` or `enqueue`.
   std::vector<int64_t> output_shape(const std::string& name) const;
+
+  // While it is on, runs launch their layers one by one between events, which is slower.
+  void time_layers(bool on);
+
+  // Waits for the latest such run, or for the latest replay of a graph that captured it.
+  std::vector<LayerTime> layer_times();
 
  private:
   std::unique_ptr<runtime::ContextState> state_;
@@ -113,6 +134,16 @@ class Engine {
   std::string device() const;
 
   Context context(const ContextOptions& options = {}) const;
+
+  // From the inputs' shapes, in order. An extent that only a run can tell is -1.
+  std::vector<std::vector<int64_t>> output_shapes(
+      const std::vector<std::vector<int64_t>>& inputs) const;
+
+  // Memory on the engine's device, for bindings.
+  std::shared_ptr<void> allocate(size_t bytes) const;
+
+  // Work that `later` gets from now on waits for what `earlier` has now. The host does not wait.
+  void order_streams(Stream earlier, Stream later) const;
 
   // Replaces the file in one step, so a failure leaves an existing plan as it was.
   void save(const std::filesystem::path& path) const;

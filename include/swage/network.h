@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "swage/attributes.h"
 #include "swage/tensor.h"
 
 namespace swage {
@@ -35,6 +36,8 @@ struct Declaration {
 class LayerRef {
  public:
   LayerRef() = default;
+
+  explicit operator bool() const { return network_ != 0; }
 
  private:
   friend class Recipe;
@@ -143,6 +146,11 @@ class Network {
   // One amount for each axis; a negative one crops.
   LayerRef pad(LayerRef x, const std::vector<int64_t>& before, const std::vector<int64_t>& after,
                double value = 0);
+
+  // Any operator of docs/operators.md, with the meaning of its newest opset, or a plugin. A default
+  // LayerRef is an input that is left out.
+  std::vector<LayerRef> op(const std::string& op_type, const std::vector<LayerRef>& inputs,
+                           const Attributes& attributes = {}, int outputs = 1);
 
   NetworkState& state() const { return *state_; }
 

@@ -7,4 +7,5 @@
 #include "swage/measure.h"
 #include "swage/network.h"
 #include "swage/onnx.h"
+#include "swage/plugin.h"
 #include "swage/tensor.h"

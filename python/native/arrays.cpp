@@ -1,8 +1,12 @@
 #include "arrays.h"
 
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
 #include <memory>
 #include <vector>
 
+#include "bindings.h"
 #include "swage/error.h"
 
 namespace nb = nanobind;
@@ -10,6 +14,7 @@ namespace nb = nanobind;
 namespace swage::python {
 namespace {
 
+using Borrowed = nb::ndarray<nb::ro>;
 using Code = nb::dlpack::dtype_code;
 
 Code code_of(DType dtype) {
@@ -54,6 +59,35 @@ nb::object to_numpy(const Tensor& tensor) {
           .cast();
   if (!is_bf16) return array;
   return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+}
+
+DType dtype_named(const std::string& name) {
+  for (size_t i = 0; i < enum_names(DType::f32).size(); ++i) {
+    if (const auto dtype = static_cast<DType>(i); numpy_name(dtype) == name) return dtype;
+  }
+  throw InputError({.cause = "'" + name + "' is not a tensor type",
+                    .cure = "use a name such as 'float32', 'int64' or 'bool'"});
+}
+
+void bind_device_arrays(nb::module_& module) {
+  // The last element keeps the memory alive.
+  module.def("describe_dlpack", [](const Borrowed& array) {
+    const nb::capsule owner(new Borrowed(array),
+                            [](void* held) noexcept { delete static_cast<Borrowed*>(held); });
+    const auto list = [&](const int64_t* first) {
+      return std::vector(first, first + array.ndim());
+    };
+    return nb::make_tuple(reinterpret_cast<uintptr_t>(array.data()), list(array.shape_ptr()),
+                          list(array.stride_ptr()), numpy_name(from_dlpack(array.dtype())), owner);
+  });
+  module.def("export_dlpack", [](uintptr_t address, const std::vector<size_t>& shape,
+                                 const std::vector<int64_t>& strides, const std::string& dtype,
+                                 int gpu, nb::handle owner) {
+    return nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), shape.size(), shape.data(),
+                                      owner, strides.data(), to_dlpack(dtype_named(dtype)),
+                                      gpu < 0 ? nb::device::cpu::value : nb::device::cuda::value,
+                                      std::max(gpu, 0));
+  });
 }
 
 std::string numpy_name(DType dtype) {

@@ -21,6 +21,9 @@ Tensor borrow_array(const TypedArray& typed);
 // bf16 becomes the type of the package ml_dtypes.
 nanobind::object to_numpy(const Tensor& tensor);
 
+// The inverse of `numpy_name`. Throws an InputError for any other name.
+DType dtype_named(const std::string& name);
+
 // Such as "float32".
 std::string numpy_name(DType dtype);
 

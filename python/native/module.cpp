@@ -13,6 +13,7 @@
 #include <algorithm>
 
 #include "arrays.h"
+#include "bindings.h"
 #include "swage/swage.h"
 
 namespace nb = nanobind;
@@ -20,7 +21,6 @@ namespace nb = nanobind;
 namespace swage::python {
 namespace {
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Arrays = std::map<std::string, TypedArray>;
 
 // The least, the usual and the most, by name.
@@ -28,12 +28,6 @@ template <class T>
 using Ranges = std::map<std::string, std::array<T, 3>>;
 using Lists = Ranges<std::vector<int64_t>>;
 using ProfileRow = std::tuple<Lists, Ranges<int64_t>, Lists>;
-
-// Messages quote names from files, which need not be valid UTF-8.
-nb::object decode(std::string_view text) {
-  return nb::steal(
-      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
-}
 
 void raise_as(const char* name, const Error& error) {
   const Problem& problem = error.problem();
@@ -130,6 +124,24 @@ nb::dict run_context(Context& context, const Arrays& arrays) {
   return call_on_arrays(arrays, [&](const TensorMap& inputs) { return context.run(inputs); });
 }
 
+using BindingRow = std::tuple<std::string, uintptr_t, std::vector<int64_t>>;
+
+void enqueue(Context& context, std::vector<BindingRow> rows, uintptr_t stream) {
+  const nb::gil_scoped_release released;
+  std::vector<Binding> bindings;
+  for (auto& [name, address, shape] : rows)
+    bindings.push_back({std::move(name), reinterpret_cast<void*>(address), std::move(shape)});
+  context.enqueue(bindings, reinterpret_cast<Stream>(stream));
+}
+
+// Gives the address, and what keeps the memory alive.
+std::tuple<uintptr_t, nb::capsule> allocate(const Engine& engine, size_t bytes) {
+  using Memory = std::shared_ptr<void>;
+  auto* memory = new Memory(engine.allocate(bytes));
+  return {reinterpret_cast<uintptr_t>(memory->get()),
+          nb::capsule(memory, [](void* held) noexcept { delete static_cast<Memory*>(held); })};
+}
+
 nb::dict run_network(const Network& network, const Arrays& arrays) {
   return call_on_arrays(arrays,
                         [&](const TensorMap& inputs) { return run_reference(network, inputs); });
@@ -179,7 +191,11 @@ std::filesystem::path runtime_library() {
 }
 
 void bind_engine(nb::module_& module) {
-  nb::class_<Context>(module, "Context").def("run", run_context);
+  nb::class_<Context>(module, "Context")
+      .def("run", run_context)
+      .def("enqueue", enqueue)
+      .def("check", &Context::check, WithoutGil())
+      .def("output_shape", &Context::output_shape);
   nb::class_<Engine>(module, "Engine")
       .def("device", &Engine::device)
       .def("target", [](const Engine& engine) { return engine.info().target; })
@@ -187,19 +203,27 @@ void bind_engine(nb::module_& module) {
       .def("inputs", [](const Engine& engine) { return describe_tensors(engine.info().inputs); })
       .def("outputs", [](const Engine& engine) { return describe_tensors(engine.info().outputs); })
       .def("waits", [](const Engine& engine) { return engine.info().waits; })
+      .def("checks_indices", [](const Engine& engine) { return engine.info().checks_indices; })
+      .def("output_shapes", &Engine::output_shapes)
+      .def("allocate", allocate)
+      .def("order_streams",
+           [](const Engine& engine, uintptr_t earlier, uintptr_t later) {
+             engine.order_streams(reinterpret_cast<Stream>(earlier),
+                                  reinterpret_cast<Stream>(later));
+           })
       .def("profiles", describe_profiles)
       .def("layers", describe_layers)
       .def("save", &Engine::save, WithoutGil())
       .def(
           "context",
           [](const Engine& engine, int threads, bool graphs) {
-            return engine.context({.graphs = graphs, .threads = threads});
+            return engine.context({.graphs = graphs, .threads = threads, .orders_streams = true});
           },
           WithoutGil());
 }
 
 void bind_functions(nb::module_& module) {
-  const nb::class_<Network> network(module, "Network");
+  module.def("load_plugin", load_plugin, WithoutGil());
   module.def("read_onnx", read_onnx, WithoutGil());
   module.def("parse_onnx", [](const nb::bytes& model) {
     const auto bytes = to_span(model);
@@ -230,7 +254,12 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(swage::python::translate_error);
   swage::set_log_handler(swage::python::log_to_python);
+  swage::python::bind_network(module);
+  swage::python::bind_device_arrays(module);
   swage::python::bind_engine(module);
   swage::python::bind_functions(module);
+  nb::module_ tensorrt = module.def_submodule("tensorrt");
+  swage::python::bind_tensorrt_running(tensorrt);
+  swage::python::bind_tensorrt_building(tensorrt);
   module.attr("version") = SWAGE_VERSION;
 }

@@ -6,7 +6,9 @@ outputs = engine.run({"input": x})
 
 from swage import _native
 from swage._build import build, run_reference
-from swage._engine import Context, Engine, LayerInfo, ProfileInfo, TensorInfo, has_gpu, load
+from swage._context import Context
+from swage._device_arrays import DeviceArray
+from swage._engine import Engine, has_gpu, load, load_plugin
 from swage._errors import (
     DeviceError,
     Error,
@@ -15,18 +17,23 @@ from swage._errors import (
     ShapeError,
     UnsupportedError,
 )
+from swage._info import LayerInfo, ProfileInfo, TensorInfo
+from swage._network import Layer, Network
 from swage._paths import get_include, get_lib
 
 __version__ = _native.version
 
 __all__ = [
     "Context",
+    "DeviceArray",
     "DeviceError",
     "Engine",
     "Error",
     "InputError",
     "InternalError",
+    "Layer",
     "LayerInfo",
+    "Network",
     "ProfileInfo",
     "ShapeError",
     "TensorInfo",
@@ -36,5 +43,6 @@ __all__ = [
     "get_lib",
     "has_gpu",
     "load",
+    "load_plugin",
     "run_reference",
 ]

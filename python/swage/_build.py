@@ -1,4 +1,4 @@
-"""Compiles ONNX models."""
+"""Compiles models."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -10,10 +10,13 @@ from swage import _native
 from swage._arrays import dense_arrays
 from swage._engine import Engine, StrPath
 from swage._errors import InputError
+from swage._network import Network
 from swage._profiles import Ranges, profile_rows
 
 
-def _read(model: StrPath | bytes) -> _native.Network:
+def _read(model: StrPath | bytes | Network) -> _native.Network:
+    if isinstance(model, Network):
+        return model._native
     if isinstance(model, bytes | bytearray | memoryview):
         return _native.parse_onnx(bytes(model))
     if isinstance(model, str | os.PathLike):
@@ -25,7 +28,7 @@ def _read(model: StrPath | bytes) -> _native.Network:
 
 
 def build(
-    model: StrPath | bytes,
+    model: StrPath | bytes | Network,
     *,
     precision: str = "fp32",
     device: str = "auto",
@@ -42,7 +45,7 @@ def build(
     """Compiles a model, without the GIL. Ctrl-C cancels it.
 
     Args:
-        model: The path of an ONNX file, or its bytes.
+        model: The path of an ONNX file, its bytes, or a Network.
         precision: "fp32", "tf32", "fp16" or "bf16".
         device: "cpu", "cuda", "cuda:N", or "auto": $SWAGE_DEVICE, else a GPU if there is one.
         target: An architecture such as "sm_90", to build a plan for it with no GPU at hand.
@@ -74,7 +77,7 @@ def build(
 
 
 def run_reference(
-    model: StrPath | bytes, inputs: Mapping[str, ArrayLike]
+    model: StrPath | bytes | Network, inputs: Mapping[str, ArrayLike]
 ) -> dict[str, NDArray[Any]]:
     """Runs a model, unoptimised, on the slow and plain evaluator that engines are judged by."""
     return _native.run_reference(_read(model), dense_arrays(inputs))

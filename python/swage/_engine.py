@@ -1,71 +1,16 @@
-"""Engines and contexts."""
+"""Engines."""
 
 import os
-import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
-
 from swage import _native
-from swage._arrays import dense_arrays
+from swage._binding import Binder
+from swage._context import Context, ContextPool
 from swage._errors import InputError
+from swage._info import LayerInfo, ProfileInfo, TensorInfo
 
 StrPath = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class TensorInfo:
-    """An input or output. `shape` has -1 where it varies, from `min` to `max`.
-
-    `dims` has a name or formula for each axis that varies. An input whose values decide sizes has
-    the range of each element in `min_values`, `opt_values` and `max_values`.
-    """
-
-    name: str
-    dtype: str
-    shape: tuple[int, ...]
-    min: tuple[int, ...]
-    opt: tuple[int, ...]
-    max: tuple[int, ...]
-    channels_last: bool
-    dims: tuple[str, ...]
-    min_values: tuple[int, ...] = ()
-    opt_values: tuple[int, ...] = ()
-    max_values: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class ProfileInfo:
-    """The ranges of the tensors in one profile."""
-
-    inputs: list[TensorInfo]
-    outputs: list[TensorInfo]
-
-
-@dataclass(frozen=True)
-class LayerInfo:
-    """One launch. `sources` are the model's nodes that it computes."""
-
-    name: str
-    sources: tuple[str, ...]
-    tactic: str
-    precision: str
-
-
-class Context:
-    """The memory for one run at a time, from `Engine.context`. Use one for each thread."""
-
-    def __init__(self, native: _native.Context) -> None:
-        self._native = native
-        self._lock = threading.Lock()
-
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
-        """Runs once, without the GIL. Returns new arrays by name, in the model's order."""
-        arrays = dense_arrays(inputs)
-        with self._lock:
-            return self._native.run(arrays)
 
 
 class Engine:
@@ -73,7 +18,8 @@ class Engine:
 
     def __init__(self, native: _native.Engine) -> None:
         self._native = native
-        self._idle_contexts: list[Context] = []
+        self._binder = Binder(native)
+        self._pool = ContextPool(limit=8)
 
     @property
     def device(self) -> str:
@@ -118,22 +64,32 @@ class Engine:
         """The memory that each context takes for activations."""
         return self._native.arena_bytes()
 
+    @property
+    def max_contexts(self) -> int:
+        """How many contexts `run` may make, and so how many of its calls run at once."""
+        return self._pool.limit
+
+    @max_contexts.setter
+    def max_contexts(self, count: int) -> None:
+        if count < 1:
+            raise InputError(f"max_contexts is {count}", "allow one or more")
+        self._pool.limit = count
+
     def context(self, *, threads: int = 0, graphs: bool = True) -> Context:
         """A new context with `threads` CPU threads (0 takes all) that may replay CUDA `graphs`."""
         if threads < 0:
             raise InputError(f"threads is {threads}", "pass a count, or 0 for all cores")
-        return Context(self._native.context(threads, graphs))
+        return Context(self._native.context(threads, graphs), self._binder)
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
-        """As `Context.run`. Calls from several threads run at once, each in its own context."""
+    def run(
+        self, inputs: Mapping[str, Any], *, out: Mapping[str, Any] | None = None, stream: Any = None
+    ) -> dict[str, Any]:
+        """As `Context.run`, from any number of threads. Results survive later runs."""
+        context = self._pool.take(self.context)
         try:
-            context = self._idle_contexts.pop()
-        except IndexError:
-            context = self.context()
-        try:
-            return context.run(inputs)
+            return context.run(inputs, out=out, stream=stream)
         finally:
-            self._idle_contexts.append(context)
+            self._pool.give_back(context)
 
     def save(self, path: StrPath) -> None:
         """Writes the plan in one step, so a failure leaves an existing file as it was."""
@@ -148,6 +104,11 @@ class Engine:
 def load(path: StrPath, device: str = "auto") -> Engine:
     """Loads a plan. A plan contains code: load only those that you trust."""
     return Engine(_native.load(path, device))
+
+
+def load_plugin(library: StrPath) -> None:
+    """Loads a shared library, whose plugins then serve all builds and plans of this process."""
+    _native.load_plugin(library)
 
 
 def has_gpu() -> bool:

@@ -52,7 +52,8 @@ def _sizes(ranges: ByName) -> dict[str, tuple[int, ...]]:
 
 
 def _for_each_profile(argument: str, given: Ranges, count: int) -> Sequence[ByName]:
-    listed = [given or {}] * count if not given or isinstance(given, Mapping) else given
+    one_for_all = given if isinstance(given, Mapping) else {}
+    listed = given if given and not isinstance(given, Mapping) else [one_for_all] * count
     if not isinstance(listed, Sequence) or not all(
         isinstance(ranges, Mapping) and all(isinstance(name, str) for name in ranges)
         for ranges in listed

@@ -4,12 +4,14 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 namespace swage {
 namespace {
 
 std::mutex handler_mutex;
 LogHandler current_handler;
+thread_local const LogHandler* scoped_handler = nullptr;
 
 }  // namespace
 
@@ -18,10 +20,15 @@ void set_log_handler(LogHandler handler) {
   current_handler = std::move(handler);
 }
 
+LogScope::LogScope(LogHandler handler)
+    : handler_(std::move(handler)), outer_(std::exchange(scoped_handler, &handler_)) {}
+
+LogScope::~LogScope() { scoped_handler = outer_; }
+
 void log_message(LogLevel level, std::string_view message) {
   if (level == LogLevel::debug && std::getenv("SWAGE_DEBUG")) level = LogLevel::info;
   std::unique_lock lock(handler_mutex);
-  const LogHandler handler = current_handler;
+  const LogHandler handler = scoped_handler ? *scoped_handler : current_handler;
   lock.unlock();
   if (handler) {
     handler(level, message);

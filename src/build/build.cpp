@@ -50,7 +50,8 @@ class Build {
     dump_graph("imported", graph);
     run_portable_passes(
         graph, {options_.precision, options_.fast_io,
-                [&](std::string_view pass, const Graph& result) { dump_graph(pass, result); }});
+                [&](std::string_view pass, const Graph& result) { dump_graph(pass, result); },
+                options_.layer_precisions});
     assembler_.begin_program(graph);
 
     const lower::Schedule schedule = lower::lower_graph(graph, backend_->storage());
@@ -58,9 +59,9 @@ class Build {
     const std::unique_ptr<Libraries> libraries =
         device_ && !device_->is_host() ? make_cuda_libraries(*device_, options_.tactics, schedule)
                                        : nullptr;
-    const std::vector<Choice> choices = tune(
-        schedule.layers,
-        {*backend_, compiler_, device_.get(), cache_folder_, options_.progress, libraries.get()});
+    const std::vector<Choice> choices =
+        tune(schedule.layers, {*backend_, compiler_, device_.get(), cache_folder_,
+                               options_.progress, libraries.get(), options_.timings});
     for (size_t i = 0; i < choices.size(); ++i) {
       const std::string& source = choices[i].realization.source;
       if (!source.empty()) dump_.write(fmt::format("layer-{}.cu", i), [&] { return source; });
@@ -68,7 +69,11 @@ class Build {
     assembler_.add_steps(schedule, choices);
   }
 
-  Engine finish() && { return runtime::make_engine(std::move(assembler_).finish(), device_); }
+  Engine finish() && {
+    plan::Plan plan = std::move(assembler_).finish();
+    plan.metadata = options_.metadata;
+    return runtime::make_engine(std::move(plan), device_);
+  }
 
  private:
   void dump_graph(std::string_view stage, const Graph& graph) {

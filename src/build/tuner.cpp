@@ -9,6 +9,7 @@
 
 #include "base/check.h"
 #include "base/fields.h"
+#include "base/hash.h"
 #include "build/library_contest.h"
 #include "build/trial.h"
 #include "layer/symbols.h"
@@ -103,7 +104,7 @@ class Tuner {
       add(plain);
       return;
     }
-    const std::string remembered = timings_.find(contest.cache_key).value_or("");
+    const std::string remembered = recall(contest.cache_key);
     if (const size_t line = remembered.find('\n'); line != std::string::npos) {
       contest.contenders.push_back(
           {remembered.substr(0, line), {.payload = remembered.substr(line + 1)}});
@@ -128,6 +129,21 @@ class Tuner {
     for (const auto& entry : order) add(*entry.second);
   }
 
+  // Empty if the layer has not been measured.
+  std::string recall(const std::string& key) {
+    if (setup_.timings && setup_.timings->choices.contains(digest(key)))
+      return setup_.timings->choices.at(digest(key));
+    const std::optional<std::string> choice = timings_.find(key);
+    if (choice) tell_caller(key, *choice);
+    return choice.value_or("");
+  }
+
+  void tell_caller(const std::string& key, const std::string& choice) {
+    if (!setup_.timings) return;
+    setup_.timings->device = setup_.device->model();
+    setup_.timings->choices[digest(key)] = choice;
+  }
+
   void compile() {
     std::vector<std::string> sources;
     for (const Contest& contest : contests_) {
@@ -149,9 +165,10 @@ class Tuner {
                                     [&] { return fastest(contest, *contest.plain, bench); });
       // A library's choice is remembered whole, which spares asking it again.
       const bool is_library = contest.has_rivals && winner.realization.source.empty();
-      timings_.store(contest.cache_key, is_library
-                                            ? winner.tactic + '\n' + winner.realization.payload
-                                            : winner.tactic);
+      const std::string choice =
+          is_library ? winner.tactic + '\n' + winner.realization.payload : winner.tactic;
+      timings_.store(contest.cache_key, choice);
+      tell_caller(contest.cache_key, choice);
       contest.contenders = {winner};
       if (setup_.progress) setup_.progress({"tuning", ++done, static_cast<int>(total)});
     }

@@ -21,6 +21,7 @@ struct TunerSetup {
   std::filesystem::path cache_folder;
   ProgressHandler progress;
   Libraries* libraries = nullptr;
+  Timings* timings = nullptr;
 };
 
 // Chooses how each layer runs, and compiles it. Equal layers are tuned once, and a choice that the

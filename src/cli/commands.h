@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,7 @@ struct ModelArguments {
   std::vector<std::string> tactics;
   std::filesystem::path cache;
   std::filesystem::path dump;
+  std::vector<std::filesystem::path> plugins;
   bool json = false;
 
   std::vector<std::string> given_build_flags;  // a plan refuses them
@@ -61,5 +63,8 @@ int bench_command(const ModelArguments& common, const BenchArguments& arguments)
 int check_command(const ModelArguments& common, const CheckArguments& arguments);
 int inspect_command(const ModelArguments& common);
 int operators_command();
+int trtexec_command(std::span<char* const> arguments);
+
+void load_plugins(const std::vector<std::filesystem::path>& libraries);
 
 }  // namespace swage::cli

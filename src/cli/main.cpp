@@ -55,6 +55,9 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* help, ModelAr
   command.add_option("MODEL", common.path, "An ONNX file or a plan")->type_name("")->required();
   command.add_option("--device", common.device, "auto (the default), cpu, cuda or cuda:N")
       ->type_name("NAME");
+  command.add_option("--plugin", common.plugins, "A library of plugins; repeats")
+      ->type_name("LIB.so")
+      ->allow_extra_args(false);
   command.add_flag("--json", common.json, "Print one JSON document");
   add_build_options(command, common);
   return command;
@@ -105,6 +108,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_check_options(add_command(app, "check", "Compare outputs with expected values", common),
                     arguments.check);
   add_command(app, "inspect", "List inputs, outputs, layers and memory", common);
+  app.add_subcommand("trtexec", "Take trtexec's options, and print its report");
   app.add_subcommand("operators", "List the ONNX operators that Swage imports");
 }
 
@@ -127,6 +131,7 @@ int dispatch(const CLI::App& command, Arguments& arguments) {
     }
   }
   common.ranges = profile_options(command);
+  load_plugins(common.plugins);
   const std::string& name = command.get_name();
   if (name == "build") return build_command(common, arguments.build);
   if (name == "run") return run_command(common, arguments.run);
@@ -137,6 +142,8 @@ int dispatch(const CLI::App& command, Arguments& arguments) {
 }
 
 int parse_and_dispatch(int argc, char** argv, Arguments& arguments) {
+  if (argc > 1 && std::string_view(argv[1]) == "trtexec")
+    return trtexec_command({argv + 2, argv + argc});
   CLI::App app("Swage compiles neural networks into engines for NVIDIA GPUs and CPUs.", "swage");
   app.set_version_flag("--version", "swage " SWAGE_VERSION);
   app.require_subcommand(0, 1);

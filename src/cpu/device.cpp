@@ -10,6 +10,12 @@
 namespace swage::cpu {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+Clock::time_point& moment_of(runtime::Event event) {
+  return *static_cast<Clock::time_point*>(event);
+}
+
 // All work is done when its call returns, so streams mean nothing.
 class Device final : public runtime::Device {
  public:
@@ -23,6 +29,16 @@ class Device final : public runtime::Device {
   runtime::OwnedStream create_stream() override { return nullptr; }
   void synchronize(Stream) override {}
   bool is_capturing(Stream) override { return false; }
+
+  runtime::OwnedEvent create_event() override { return std::make_shared<Clock::time_point>(); }
+  void record(runtime::Event event, Stream) override { moment_of(event) = Clock::now(); }
+  void wait_for(runtime::Event, Stream) override {}
+
+  double milliseconds_between(runtime::Event start, runtime::Event stop) override {
+    return std::chrono::duration<double, std::milli>(moment_of(stop) - moment_of(start)).count();
+  }
+
+  void call_as_current(const std::function<void()>& work) override { work(); }
 
   void copy(void* to, const void* from, size_t bytes, Stream) override {
     if (bytes > 0) std::memcpy(to, from, bytes);
@@ -46,7 +62,6 @@ class Device final : public runtime::Device {
   }
 
   std::vector<double> time(const std::function<void()>& work, int runs, Stream) override {
-    using Clock = std::chrono::steady_clock;
     std::vector<double> milliseconds(runs);
     for (double& taken : milliseconds) {
       const Clock::time_point start = Clock::now();

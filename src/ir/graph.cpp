@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "base/check.h"
-#include "ops/input.h"
 #include "ir/node_table.h"
+#include "ops/input.h"
 
 namespace swage {
 

@@ -69,6 +69,8 @@ class Graph {
   // Ignores one that is already there.
   void require(Requirement requirement);
 
+  size_t nodes_made() const { return nodes_made_; }
+
   // Keeps the inputs, and all that the outputs need.
   void remove_dead_nodes();
 
@@ -77,6 +79,9 @@ class Graph {
 
   // They outlive the nodes that made them, since rewrites rely on them. Keyed by their sides.
   std::map<std::string, Requirement> requirements;
+
+  // Whether it only serves to tell shapes, before the named dimensions have their ranges.
+  bool is_draft = false;
 
  private:
   size_t nodes_made_ = 0;

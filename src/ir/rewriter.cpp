@@ -80,9 +80,7 @@ Value Rewriter::rebuild(Node& node, std::vector<Value> inputs) {
   return copy;
 }
 
-int Rewriter::uses(Value value) const {
-  return uses_.at(value.node);
-}
+int Rewriter::uses(Value value) const { return uses_.at(value.node); }
 
 // Nodes return to the graph one by one, so that those which a rule adds land in order.
 bool Rewriter::sweep(const std::vector<Rule>& rules) {
@@ -95,7 +93,7 @@ bool Rewriter::sweep(const std::vector<Rule>& rules) {
     changed |= std::ranges::any_of(rules, [&](const Rule& rule) { return try_rule(rule, node); });
   }
   for (Port& port : graph_.outputs) port.value = current(port.value);
-  
+
   std::erase_if(graph_.nodes, [](const auto& node) { return !node->op; });
   return changed;
 }

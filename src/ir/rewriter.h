@@ -41,6 +41,7 @@ class RewriteCounter {
   bool is_spent() const { return limit_ && total_ >= *limit_; }
   void count(std::string_view rule, const Node& node);
 
+  int64_t total() const { return total_; }
   const std::map<std::string, int64_t>& by_rule() const { return by_rule_; }
 
  private:

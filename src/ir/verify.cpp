@@ -2,12 +2,12 @@
 
 #include <unordered_set>
 
+#include "ir/node_table.h"
 #include "ops/input.h"
 #include "ops/loop.h"
 #include "ops/size_list.h"
 #include "ops/slice.h"
 #include "swage/error.h"
-#include "ir/node_table.h"
 
 namespace swage {
 namespace {

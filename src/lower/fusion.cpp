@@ -19,6 +19,7 @@
 #include "ops/loop.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
+#include "ops/plugin_call.h"
 #include "ops/pointwise.h"
 #include "ops/pool.h"
 #include "ops/read_sizes.h"
@@ -223,7 +224,7 @@ bool is_strided_anchor(const Node& node) { return node.op.is<op::Conv, op::MatMu
 bool is_control(const Node& node) { return node.op.is<op::ReadSizes, op::Branch, op::Loop>(); }
 
 bool is_opaque(const Node& node) {
-  return node.op.is<op::Concat>() || is_control(node) || op::is_standalone(node.op);
+  return node.op.is<op::Concat, op::CallPlugin>() || is_control(node) || op::is_standalone(node.op);
 }
 
 Fusion plan_fusion(const Graph& graph, bool fuse_attention) {

@@ -6,6 +6,7 @@
 #include "lower/conv_rewrites.h"
 #include "lower/layer_builder.h"
 #include "ops/concat.h"
+#include "ops/plugin_call.h"
 #include "ops/standalone.h"
 
 namespace swage::lower {
@@ -48,6 +49,8 @@ void GraphLowering::lower_node(Node& node) {
     lower_control(node, *this);
   } else if (op::is_standalone(node.op)) {
     lower_standalone(node);
+  } else if (node.op.is<op::CallPlugin>()) {
+    lower_plugin(node);
   } else if (fusion_.is_root(node)) {
     const Group& group = fusion_.groups.at(&node);
     writer_.add_layer(LayerBuilder(*this, placement_).compute(node.value(), group),
@@ -68,6 +71,15 @@ void GraphLowering::lower_standalone(Node& node) {
         draft.use_buffer(writer_.allocate({bytes}, row_major(1), DType::u8).buffer);
   }
   writer_.add_layer(std::move(draft).finish(view_of(node.value()), name_of(node)), true);
+}
+
+void GraphLowering::lower_plugin(Node& node) {
+  const PluginUse& use = node.op.as<op::CallPlugin>()->use;
+  std::vector<int> buffers;
+  for (const View& view : operands(node)) buffers.push_back(view.buffer);
+  for (int i = 0; i < std::ssize(node.types); ++i) buffers.push_back(view_of(node.value(i)).buffer);
+  buffers.push_back(writer_.allocate_plain({use.workspace_bytes}, DType::u8).buffer);
+  writer_.add_control({.kind = plan::Control::Kind::call, .plugin = use}, node, std::move(buffers));
 }
 
 void GraphLowering::copy(Value value, const View& to) {
@@ -93,10 +105,12 @@ View GraphLowering::operand(const Use& use) {
     return *view;
   }
   const Layout& layout = needs.layout();
+  const bool is_plain = use.node->op.is<op::CallPlugin>();
   const auto [copy, is_new] =
-      copies_.try_emplace({value, layout.order, layout.pitch_multiple, needs.dtype()});
+      copies_.try_emplace({value, layout.order, layout.pitch_multiple, needs.dtype(), is_plain});
   if (is_new) {
-    copy->second = writer_.allocate(value.shape(), layout, needs.dtype());
+    copy->second = is_plain ? writer_.allocate_plain(value.shape(), needs.dtype())
+                            : writer_.allocate(value.shape(), layout, needs.dtype());
     writer_.add_layer(LayerBuilder(*this, placement_).copy(value, copy->second), true);
   }
   return copy->second;

@@ -34,6 +34,7 @@ class GraphLowering {
 
   void lower_node(Node& node);
   void lower_standalone(Node& node);
+  void lower_plugin(Node& node);
   void ensure_in(Value value, const View& place);
 
   std::optional<View> find_view(Value value);
@@ -41,7 +42,7 @@ class GraphLowering {
   ScheduleWriter& writer_;
   Fusion fusion_;
   Placement placement_;
-  std::map<std::tuple<Value, Axes, int64_t, DType>, View> copies_;
+  std::map<std::tuple<Value, Axes, int64_t, DType, bool>, View> copies_;
 };
 
 }  // namespace swage::lower

@@ -9,6 +9,7 @@
 #include "ops/constant.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/plugin_call.h"
 #include "ops/pool.h"
 #include "ops/standalone.h"
 #include "ops/transpose.h"
@@ -115,6 +116,8 @@ OperandNeeds::OperandNeeds(const Use& use, const StoragePolicy& policy)
 
 bool OperandNeeds::accepts(const View& view, const Buffer& buffer) const {
   if (op::is_standalone(node_.op)) return buffer.dtype == dtype_ && is_dense(view);
+  if (node_.op.is<op::CallPlugin>())
+    return buffer.dtype == dtype_ && is_dense(view) && view.offset == 0;
   if (!is_strided_anchor(node_)) return true;
   if (policy_.aligned_operands) {
     if (node_.op.is<op::Pool>()) return true;

@@ -6,6 +6,7 @@
 #include "ops/concat.h"
 #include "ops/constant.h"
 #include "ops/input.h"
+#include "ops/plugin_call.h"
 #include "ops/standalone.h"
 
 namespace swage::lower {
@@ -84,13 +85,15 @@ View Placement::choose_view(Value value) {
                               shape, row_major(value.rank()));
   }
   if (is_control(*value.node)) return writer_.allocate_largest(shape, dtype);
+  if (value.node->op.is<op::CallPlugin>()) return writer_.allocate_plain(shape, dtype);
   if (op::is_standalone(value.node->op))
     return writer_.allocate(shape, row_major(value.rank()), dtype);
 
   std::vector<OperandNeeds> needs;
   if (const auto uses = fusion_.memory_uses.find(value); uses != fusion_.memory_uses.end()) {
     for (const Use& use : uses->second) {
-      if (is_strided_anchor(*use.node) || op::is_standalone(use.node->op))
+      if (is_strided_anchor(*use.node) || op::is_standalone(use.node->op) ||
+          use.node->op.is<op::CallPlugin>())
         needs.emplace_back(use, writer_.policy());
     }
   }

@@ -21,6 +21,11 @@ View ScheduleWriter::allocate(const Shape& shape, const Layout& layout, DType dt
       layout);
 }
 
+View ScheduleWriter::allocate_plain(const Shape& shape, DType dtype) {
+  return add_buffer({.dtype = dtype, .rounded_to = dtype}, shape,
+                    row_major(static_cast<int>(shape.size())));
+}
+
 View ScheduleWriter::allocate_largest(const Shape& shape, DType dtype) {
   View view = allocate(shape, row_major(static_cast<int>(shape.size())), dtype);
   Shape room;

@@ -23,6 +23,9 @@ class ScheduleWriter {
   View add_buffer(Buffer buffer, const Shape& shape, const Layout& layout);
   View allocate(const Shape& shape, const Layout& layout, DType dtype);
 
+  // Row-major, and in that very type on every device.
+  View allocate_plain(const Shape& shape, DType dtype);
+
   // Dense, and sized by a constant, so that it can be written before its shape is known.
   View allocate_largest(const Shape& shape, DType dtype);
 

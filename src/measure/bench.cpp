@@ -50,12 +50,7 @@ struct Buffers {
       : staging(work.device, work.engine.info(), work.shapes.bytes) {
     staging.write_inputs(work.inputs);
     staging.upload(work.shapes, stream);
-    for (const auto* ports : {&work.engine.info().inputs, &work.engine.info().outputs}) {
-      for (const TensorInfo& port : *ports) {
-        const size_t slot = bindings.size();
-        bindings.push_back({port.name, staging.addresses()[slot], work.shapes.shapes[slot]});
-      }
-    }
+    bindings = staging.bindings(work.shapes);
   }
 
   runtime::Staging staging;

@@ -7,8 +7,8 @@
 namespace swage {
 
 Network::Network() : state_(std::make_unique<NetworkState>()), recipe_(std::make_shared<Recipe>()) {
-  state_->instantiate = [recipe = recipe_](const Types& types, const InputValues&) {
-    return recipe->instantiate(types);
+  state_->instantiate = [recipe = recipe_](const Types& types, const InputValues& values) {
+    return recipe->instantiate(types, values);
   };
 }
 
@@ -37,6 +37,29 @@ LayerRef Network::constant(Tensor value) {
   return recipe().add(
       "constant", {},
       [value = std::move(value)](Replay& b, const Recipe::Operands&) { return b.constant(value); });
+}
+
+std::vector<LayerRef> Network::op(const std::string& op_type, const std::vector<LayerRef>& inputs,
+                                  const Attributes& attributes, int outputs) {
+  constexpr int kMostOutputs = 1 << 16;
+  if (outputs < 1 || outputs > kMostOutputs) {
+    throw InputError({.cause = op_type + " was asked for " + std::to_string(outputs) + " outputs",
+                      .cure = "ask for as many as it has"});
+  }
+  std::vector<LayerRef> given = inputs;
+  std::erase_if(given, std::logical_not());
+  std::vector<LayerRef> results = {
+      recipe().add(op_type, given, [=](Replay& b, const Recipe::Operands& in) {
+        std::vector<Value> operands;
+        auto next = in.begin();
+        for (const LayerRef& input : inputs) operands.push_back(input ? Value(*next++) : Value());
+        b.apply(op_type, operands, attributes, outputs);
+        return b.result(0);
+      })};
+  for (int i = 1; i < outputs; ++i)
+    results.push_back(
+        recipe().add(op_type, {}, [i](Replay& b, const Recipe::Operands&) { return b.result(i); }));
+  return results;
 }
 
 void Network::output(const std::string& name, LayerRef value) {

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "base/check.h"
+#include "onnx/apply.h"
 
 namespace swage {
 namespace {
@@ -44,7 +45,15 @@ Wire Replay::input(const Declaration& declaration, const TensorType& type) {
     const std::string& name = declaration.shape[axis].name;
     if (!name.empty()) dimensions_.try_emplace(name, type.shape[axis]);
   }
+  if (values_.contains(declaration.name))
+    frame_.builder().offer_values(value, values_.at(declaration.name));
   return wire(value);
+}
+
+void Replay::apply(const std::string& op_type, const std::vector<Value>& inputs,
+                   const Attributes& attributes, int outputs) {
+  frame_.builder().set_source(source());
+  results_ = onnx::apply_operator(frame_, op_type, inputs, attributes, outputs);
 }
 
 const Dim& Replay::dimension(const std::string& name) const {
@@ -54,7 +63,7 @@ const Dim& Replay::dimension(const std::string& name) const {
                     .cure = "use a name from an input's shape, a size, or -1"});
 }
 
-Recipe::Recipe() : id_(next_recipe_id()) {}
+Recipe::Recipe() : id_(next_recipe_id()) { draft_.is_draft = true; }
 
 LayerRef Recipe::add_input(const Declaration& declaration) {
   const std::string& name = declaration.name;
@@ -96,14 +105,14 @@ Declaration Recipe::declaration(LayerRef layer) const {
   return result;
 }
 
-Graph Recipe::instantiate(const Types& input_types) const {
+Graph Recipe::instantiate(const Types& input_types, const InputValues& values) const {
   if (outputs_.empty()) {
     throw InputError(
         {.cause = "the network has no outputs", .cure = "mark one with Network::output"});
   }
   SWAGE_ASSERT(input_types.size() == inputs_.size());
   Graph graph;
-  Replay replay(graph);
+  Replay replay(graph, values);
   std::vector<Wire> results;
   results.reserve(steps_.size());
   for (const Step& step : steps_) {

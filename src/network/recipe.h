@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "ir/network_state.h"
+#include "onnx/frame.h"
 #include "swage/network.h"
 
 namespace swage {
@@ -13,14 +15,23 @@ namespace swage {
 // Makes one graph from a recipe, for one choice of the inputs' types.
 class Replay : public Builder {
  public:
-  using Builder::Builder;
+  Replay(Graph& graph, InputValues values)
+      : Builder(graph), frame_(graph), values_(std::move(values)) {}
 
   Wire input(const Declaration& declaration, const TensorType& type);
+
+  // Adds an ONNX operator. `result` gives the outputs of the latest.
+  void apply(const std::string& op_type, const std::vector<Value>& inputs,
+             const Attributes& attributes, int outputs);
+  Wire result(int index) { return wire(results_.at(index)); }
 
   // What an input's named dimension stands for in this graph.
   const Dim& dimension(const std::string& name) const;
 
  private:
+  onnx::Frame frame_;
+  InputValues values_;
+  std::vector<Wire> results_;
   std::map<std::string, Dim> dimensions_;
 };
 
@@ -39,7 +50,7 @@ class Recipe {
   void rename(LayerRef layer, const std::string& name);
 
   Declaration declaration(LayerRef layer) const;
-  Graph instantiate(const Types& input_types) const;
+  Graph instantiate(const Types& input_types, const InputValues& values) const;
 
  private:
   struct Step {
@@ -57,7 +68,7 @@ class Recipe {
   std::vector<std::pair<std::string, size_t>> outputs_;
 
   Graph draft_;
-  Replay drafter_{draft_};
+  Replay drafter_{draft_, {}};
   std::vector<Wire> drafted_;
 };
 

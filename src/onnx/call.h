@@ -40,7 +40,6 @@ class NodeView {
   int input_count() const { return static_cast<int>(node_.inputs.size()); }
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
 
- protected:
   const NodeProto& node() const { return node_; }
 
  private:

@@ -64,6 +64,12 @@ DType to_dtype(int64_t element_type) {
        .cure = "use bools, integers of 8 to 64 bits or floats of 16 to 64 bits"});
 }
 
+int64_t element_type_of(DType dtype) {
+  int64_t element_type = 1;
+  while (find_dtype(element_type) != dtype) ++element_type;
+  return element_type;
+}
+
 std::string element_type_refusal(int64_t element_type) {
   const ElementType type = look_up(element_type);
   if (type.dtype) return {};

@@ -16,6 +16,8 @@ std::optional<DType> find_dtype(int64_t element_type);
 // Throws an UnsupportedError that names such a type.
 DType to_dtype(int64_t element_type);
 
+int64_t element_type_of(DType dtype);
+
 // "tensors of type string are not supported", or nothing if they are.
 std::string element_type_refusal(int64_t element_type);
 

@@ -14,6 +14,7 @@ Frame::Frame(Graph& graph) { own_builder_.emplace(graph); }
 Frame::Frame(Frame& outer, Kind kind) : outer_(&outer), depth_(outer.depth_ + 1) {
   if (kind == Kind::inlined) return;
   body_ = std::make_shared<Graph>();
+  body_->is_draft = outer.builder().graph().is_draft;
   own_builder_.emplace(*body_, outer.builder());
   own_builder_->set_source(outer.builder().source());
 }

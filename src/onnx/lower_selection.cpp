@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "onnx/detection.h"
 #include "onnx/operators.h"
 #include "ops/compact.h"
 #include "ops/constant.h"
@@ -133,10 +134,8 @@ Wire corners_of(Wire boxes, bool is_centered) {
   Builder& b = *boxes.builder;
   op::expect_operand(boxes.type(), 3, DType::f32);
   b.require_equal(boxes.shape()[2], 4, "the coordinates of a box and four");
-  const Wire first = b.slice(boxes, 2, 0, 2);
-  const Wire second = b.slice(boxes, 2, 2, 2);
-  if (is_centered) return b.concat({first - second * 0.5, first + second * 0.5}, 2);
-  return b.concat({b.binary(Fn::min, first, second), b.binary(Fn::max, first, second)}, 2);
+  return is_centered ? corners_around(b.slice(boxes, 2, 0, 2), b.slice(boxes, 2, 2, 2))
+                     : ordered_corners(boxes);
 }
 
 Value non_max_suppression(Call& call) {

@@ -63,7 +63,7 @@ std::string missing_operator_refusal(std::string_view name) {
         return std::string(refusal.reason);
     }
   }
-  return "this operator is not supported";
+  return "this operator is not supported, and no plugin of that name is loaded";
 }
 
 }  // namespace swage::onnx

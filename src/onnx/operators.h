@@ -14,7 +14,7 @@ inline constexpr int64_t kNewestOpset = 29;
 struct Operator {
   std::string_view name;
 
-  // The oldest opset whose meaning `lower` has. It has that of all later ones too.
+  // The oldest opset whose meaning `lower` has. It has that of all later ones too. 0 for a plugin.
   int64_t first_opset = 1;
 
   Value (*lower)(Call&) = nullptr;
@@ -60,5 +60,8 @@ std::span<const Operator> region_operators();
 std::span<const Operator> resize_operators();
 std::span<const Operator> spectrum_operators();
 std::span<const Operator> transposed_operators();
+
+// TensorRT's suppression plugins. They belong to no opset.
+std::span<const Operator> detection_operators();
 
 }  // namespace swage::onnx

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/check.h"
-#include "onnx/operators.h"
+#include "onnx/plugins.h"
 #include "onnx/tensor_data.h"
 #include "ops/constant.h"
 
@@ -54,7 +54,12 @@ void Scope::lower(const NodeProto& node) {
   }
   frame_.builder().set_source(source_name(node));
   Call call({node, model_.opset_of(node)}, *this, std::move(inputs));
-  call.set_output(0, find_operator(node.op_type)->lower(call));
+  const Operator* entry = find_operator(node);
+  if (entry == nullptr) {
+    throw UnsupportedError({.cause = missing_operator_refusal(node.op_type),
+                            .cure = "'swage operators' lists the operators"});
+  }
+  call.set_output(0, entry->lower(call));
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     const std::string_view name = node.outputs[index];
     if (name.empty()) continue;

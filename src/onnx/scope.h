@@ -18,6 +18,7 @@ class Scope {
 
   void define(std::string_view name, Value value) { values_[name] = value; }
   Value value_of(std::string_view name);
+  void lower(const NodeProto& node);
   void lower_nodes();
 
   // Lowers the graph of one of this scope's nodes into `frame`, which lies within this scope's, and
@@ -27,8 +28,6 @@ class Scope {
 
  private:
   Scope(const Model& model, const GraphProto& graph, Frame& frame, Scope* outer);
-
-  void lower(const NodeProto& node);
 
   const Model& model_;
   const GraphProto& graph_;

@@ -6,7 +6,7 @@
 
 #include "base/check.h"
 #include "onnx/element_type.h"
-#include "onnx/operators.h"
+#include "onnx/plugins.h"
 
 namespace swage::onnx {
 namespace {
@@ -33,20 +33,6 @@ std::string qualified_type(const NodeProto& node) {
 std::string type_refusal(const ValueInfo& info) {
   if (info.container.empty()) return element_type_refusal(info.element_type);
   return fmt::format("{} values are not supported", info.container);
-}
-
-std::string node_refusal(const Model& model, const NodeProto& node) {
-  if (!node.domain.empty()) return "only operators of the standard domain are supported";
-  const Operator* entry = find_operator(node.op_type);
-  if (entry == nullptr) return missing_operator_refusal(node.op_type);
-  const int64_t opset = model.opset_of(node);
-  if (opset < entry->first_opset || opset > kNewestOpset) {
-    return fmt::format(
-        "it is supported in opsets {} to {}, and the model has {}; try onnx.version_converter",
-        entry->first_opset, kNewestOpset, opset);
-  }
-  if (entry->refusal == nullptr) return {};
-  return located([&] { return describe(node); }, [&] { return entry->refusal({node, opset}); });
 }
 
 void refuse(OnnxInfo& info, std::string_view name, std::string_view kind, std::string reason) {
@@ -82,6 +68,23 @@ std::string some_names(const std::vector<std::string_view>& names) {
 }
 
 }  // namespace
+
+std::string node_refusal(const Model& model, const NodeProto& node) {
+  const Operator* entry =
+      located([&] { return describe(node); }, [&] { return find_operator(node); });
+  if (entry == nullptr && !node.domain.empty())
+    return "it is not of the standard domain, and no plugin of that name is loaded";
+  if (entry == nullptr) return missing_operator_refusal(node.op_type);
+  if (entry->first_opset == 0) return {};
+  const int64_t opset = model.opset_of(node);
+  if (opset < entry->first_opset || opset > kNewestOpset) {
+    return fmt::format(
+        "it is supported in opsets {} to {}, and the model has {}; try onnx.version_converter",
+        entry->first_opset, kNewestOpset, opset);
+  }
+  if (entry->refusal == nullptr) return {};
+  return located([&] { return describe(node); }, [&] { return entry->refusal({node, opset}); });
+}
 
 OnnxInfo survey(const Model& model) {
   OnnxInfo info;

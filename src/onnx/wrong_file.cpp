@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/foreign.h"
+
 namespace swage::onnx {
 namespace {
 
@@ -44,6 +46,8 @@ Problem is_instead(std::string_view kind, std::string_view cure) {
 
 Problem diagnose_wrong_file(std::string_view content, std::string_view decoder_complaint) {
   if (content.empty()) return {.cause = "it is empty", .cure = "export or copy the model again"};
+  if (auto problem = plan::diagnose_foreign_plan(std::as_bytes(std::span(content))))
+    return *problem;
   for (const Signature& signature : kSignatures) {
     if (content.substr(std::min(signature.offset, content.size())).starts_with(signature.magic)) {
       return is_instead(signature.kind, signature.cure);

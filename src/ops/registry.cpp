@@ -18,6 +18,7 @@
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 #include "ops/pad.h"
+#include "ops/plugin_call.h"
 #include "ops/pointwise.h"
 #include "ops/pool.h"
 #include "ops/read_sizes.h"
@@ -36,16 +37,16 @@ namespace swage {
 namespace {
 
 constexpr std::array kPrimitives = {
-    &op_table<op::Branch>,     &op_table<op::Broadcast>, &op_table<op::Cast>,
-    &op_table<op::CheckIndex>, &op_table<op::Compact>,   &op_table<op::Concat>,
-    &op_table<op::Constant>,   &op_table<op::Conv>,      &op_table<op::Gather>,
-    &op_table<op::Input>,      &op_table<op::Iota>,      &op_table<op::Loop>,
-    &op_table<op::MatMul>,     &op_table<op::Normalize>, &op_table<op::Pad>,
-    &op_table<op::Pointwise>,  &op_table<op::Pool>,      &op_table<op::ReadSizes>,
-    &op_table<op::Reduce>,     &op_table<op::Reshape>,   &op_table<op::Scan>,
-    &op_table<op::Scatter>,    &op_table<op::SizeList>,  &op_table<op::Slice>,
-    &op_table<op::Softmax>,    &op_table<op::Sort>,      &op_table<op::Suppress>,
-    &op_table<op::Transpose>,
+    &op_table<op::Branch>,     &op_table<op::Broadcast>,  &op_table<op::Cast>,
+    &op_table<op::CheckIndex>, &op_table<op::Compact>,    &op_table<op::Concat>,
+    &op_table<op::Constant>,   &op_table<op::Conv>,       &op_table<op::Gather>,
+    &op_table<op::Input>,      &op_table<op::Iota>,       &op_table<op::Loop>,
+    &op_table<op::MatMul>,     &op_table<op::Normalize>,  &op_table<op::Pad>,
+    &op_table<op::Pointwise>,  &op_table<op::Pool>,       &op_table<op::ReadSizes>,
+    &op_table<op::Reduce>,     &op_table<op::Reshape>,    &op_table<op::Scan>,
+    &op_table<op::Scatter>,    &op_table<op::SizeList>,   &op_table<op::Slice>,
+    &op_table<op::Softmax>,    &op_table<op::Sort>,       &op_table<op::Suppress>,
+    &op_table<op::Transpose>,  &op_table<op::CallPlugin>,
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "ops/constant.h"
 #include "ops/conv.h"
 #include "ops/pad.h"
+#include "ops/plugin_call.h"
 #include "ops/pool.h"
 #include "ops/size_list.h"
 #include "ops/slice.h"
@@ -29,7 +30,8 @@ bool has_static_attributes(const Op& op) {
 
 std::optional<Value> fold(Rewriter& rw, Node& node) {
   const Shape& shape = node.types.front().shape;
-  if (node.op.is<op::Constant>() || !is_static(shape) || !has_static_attributes(node.op)) {
+  if (node.op.is<op::Constant, op::CallPlugin>() || !is_static(shape) ||
+      !has_static_attributes(node.op)) {
     return std::nullopt;
   }
   int64_t given = 0;

@@ -28,7 +28,8 @@ Rule common_subexpression_rule();
 
 // Marks the nodes that can bear it, in bodies too, and halves the constant operands of convolutions
 // and matmuls. Folding constants afterwards would undo that.
-void apply_precision(Graph& graph, Precision precision);
+void apply_precision(Graph& graph, Precision precision,
+                     const std::map<std::string, Precision>& by_source = {});
 
 // Float ports become f16, and those of four axes channels-last.
 void apply_fast_io(Graph& graph, Precision precision);

@@ -51,7 +51,7 @@ void run_portable_passes(Graph& graph, const PassOptions& options) {
        }},
       {"precision",
        [&](Graph& each) {
-         if (&each == &graph) apply_precision(graph, options.precision);
+         if (&each == &graph) apply_precision(graph, options.precision, options.layer_precisions);
        }},
       {"fast-io",
        [&](Graph& each) {
@@ -61,8 +61,13 @@ void run_portable_passes(Graph& graph, const PassOptions& options) {
   for (const auto& pass : passes) {
     located([&] { return fmt::format("pass '{}'", pass.first); },
             [&] {
+              const auto before = std::pair(graph.nodes_made(), counter.total());
               apply_with_bodies(pass.second, graph);
-              verify(graph);
+              // Most passes find nothing to do, and a large graph is slow to walk.
+              if (&pass == &passes.front() ||
+                  before != std::pair(graph.nodes_made(), counter.total()) ||
+                  &pass == &passes.back())
+                verify(graph);
             });
     if (options.observe) options.observe(pass.first, graph);
   }

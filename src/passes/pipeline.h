@@ -13,6 +13,8 @@ struct PassOptions {
 
   // Called after each pass.
   std::function<void(std::string_view pass, const Graph&)> observe = {};
+
+  std::map<std::string, Precision> layer_precisions = {};  // as in BuildOptions
 };
 
 // The passes that are the same for every device. Their result is the portable half of a plan.

@@ -1,3 +1,4 @@
+#include <set>
 #include <utility>
 
 #include "ops/cast.h"
@@ -23,17 +24,34 @@ Value add_halved(Graph& graph, Value constant, Precision precision) {
   return widened;
 }
 
-void mark(Graph& graph, Precision precision, const std::unordered_set<const Node*>& wide) {
-  std::unordered_map<Value, Value> halved;
+struct Marks {
+  Precision usual;
+  const std::map<std::string, Precision>& by_source;
+  std::unordered_set<const Node*> wide;
+
+  Precision of(const Node& node) const {
+    if (node.op.is<op::Input, op::Constant>() || wide.contains(&node)) return Precision::fp32;
+    std::set<Precision> named;
+    for (const std::string& source : node.sources) {
+      if (const auto found = by_source.find(source); found != by_source.end())
+        named.insert(found->second);
+    }
+    if (named.empty()) return usual;
+    return named.size() == 1 ? *named.begin() : Precision::fp32;
+  }
+};
+
+void mark(Graph& graph, const Marks& marks) {
+  std::map<std::pair<Value, Precision>, Value> halved;
   for (auto& node : std::exchange(graph.nodes, {})) {
-    for (Graph* body : node->op.bodies()) mark(*body, precision, wide);
-    if (!node->op.is<op::Input, op::Constant>() && !wide.contains(node.get())) {
+    for (Graph* body : node->op.bodies()) mark(*body, marks);
+    if (const Precision precision = marks.of(*node); precision != Precision::fp32) {
       node->precision = precision;
       for (Value& input : node->inputs) {
         if (precision == Precision::tf32 || !node->op.is<op::Conv, op::MatMul>() ||
             !is_f32_constant(input))
           continue;
-        Value& replacement = halved[input];
+        Value& replacement = halved[{input, precision}];
         if (!replacement) replacement = add_halved(graph, input, precision);
         input = replacement;
       }
@@ -45,8 +63,10 @@ void mark(Graph& graph, Precision precision, const std::unordered_set<const Node
 
 }  // namespace
 
-void apply_precision(Graph& graph, Precision precision) {
-  if (precision != Precision::fp32) mark(graph, precision, find_wide_nodes(graph));
+void apply_precision(Graph& graph, Precision precision,
+                     const std::map<std::string, Precision>& by_source) {
+  if (precision != Precision::fp32 || !by_source.empty())
+    mark(graph, {precision, by_source, find_wide_nodes(graph)});
 }
 
 }  // namespace swage

@@ -6,7 +6,7 @@ namespace swage::plan {
 
 std::span<const std::string_view> enum_names(Control::Kind) {
   static constexpr auto kNames =
-      std::to_array<std::string_view>({"read", "assign", "require", "jump"});
+      std::to_array<std::string_view>({"read", "assign", "require", "jump", "call"});
   return kNames;
 }
 

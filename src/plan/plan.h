@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/dim.h"
+#include "base/plugin_use.h"
 #include "swage/tensor.h"
 
 namespace swage::plan {
@@ -40,6 +41,7 @@ struct Control {
     assign,   // `symbols` take `values`, all at once
     require,  // checks `requirements`
     jump,     // goes on at step `target`, which may be the end, unless values[0] is positive
+    call,     // runs `plugin`; the step's buffers are its inputs, its outputs and its workspace
   };
 
   Kind kind = Kind::read;
@@ -47,6 +49,7 @@ struct Control {
   std::vector<Dim> values = {};
   std::vector<Requirement> requirements = {};
   int target = 0;
+  PluginUse plugin = {};
 
   static void fields(auto& self, auto&& visit) {
     visit("kind", self.kind);
@@ -54,6 +57,7 @@ struct Control {
     visit("values", self.values);
     visit("requirements", self.requirements);
     visit("target", self.target);
+    visit("plugin", self.plugin);
   }
 };
 
@@ -70,6 +74,11 @@ struct Step {
   std::string payload;       // for the device to read; it counts buffers within `buffers`
   std::vector<std::string> symbols = {};  // those that the payload uses
   std::optional<Control> control = {};
+
+  // Null unless it calls one.
+  const PluginUse* plugin() const {
+    return control && control->kind == Control::Kind::call ? &control->plugin : nullptr;
+  }
 };
 
 // Each dimension of an input is a constant or a bare symbol.
@@ -99,6 +108,7 @@ struct Plan {
   int64_t packed_bytes = 0;
   std::vector<Step> load_steps;  // run once, in order, when an engine loads
   std::vector<Program> programs;
+  std::map<std::string, std::string> metadata = {};
 };
 
 }  // namespace swage::plan

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "plan/alignment.h"
 #include "plan/file.h"
+#include "plan/foreign.h"
 #include "plan/header.h"
 #include "plan/validate.h"
 
@@ -22,6 +23,7 @@ using Symbols = std::map<std::string, Range>;
 constexpr const char* kCopyAgain = "copy the plan again, or rebuild it from the model";
 
 Header read_header(Bytes file) {
+  if (const auto problem = diagnose_foreign_plan(file)) throw InputError(*problem);
   if (!has_magic(file)) {
     throw InputError({.cause = file.empty() ? "it is empty" : "it is not a Swage plan",
                       .cure = "make a plan with `swage build MODEL -o PLAN`"});
@@ -163,6 +165,8 @@ Plan read_body(const SharedBytes& file, const Header& header) {
                .packed_bytes = table.packed_bytes(),
                .load_steps = read_steps(table.load_steps(), {}),
                .programs = read_each(table.programs(), read_program)};
+  for (const stored::Note* note : *table.metadata())
+    plan.metadata[note->name()->str()] = note->text()->str();
   validate(plan);
   return plan;
 }

@@ -110,6 +110,9 @@ bool is_complete(const Control& control, const Step& step, const Program& progra
                                  plan.buffers[step.buffers.front()].bytes);
     case Control::Kind::assign: return control.symbols.size() == control.values.size();
     case Control::Kind::require: return true;
+    case Control::Kind::call:
+      return step.buffers.size() ==
+             control.plugin.inputs.size() + control.plugin.outputs.size() + 1;
     case Control::Kind::jump:
       return control.values.size() == 1 && control.target >= 0 &&
              control.target <= std::ssize(program.steps);
@@ -133,6 +136,11 @@ void validate_symbols(const Program& program, const Plan& plan) {
     if (!step.control) continue;
     for (const Dim& value : step.control->values) expect_known(value, known);
     expect_known(step.control->requirements, known);
+    for (const auto* operands : {&step.control->plugin.inputs, &step.control->plugin.outputs}) {
+      for (const PluginUse::Operand& operand : *operands) {
+        for (const Dim& dim : operand.shape) expect_known(dim, known);
+      }
+    }
   }
   for (const Port& output : program.outputs) {
     for (const Dim& dim : output.shape) expect_known(dim, known);

@@ -82,6 +82,13 @@ Offset<stored::Program> write_program(Builder& out, const Program& program) {
                                program.arena_bytes);
 }
 
+Offset<stored::Note> write_note(Builder& out,
+                                const std::pair<const std::string, std::string>& note) {
+  const auto name = out.CreateString(note.first);
+  const auto text = out.CreateString(note.second);
+  return stored::CreateNote(out, name, text);
+}
+
 auto write_weights(Builder& builder, const std::vector<Tensor>& weights) {
   return write_each(
       builder, weights, [end = size_t{0}](Builder& out, const Tensor& weight) mutable {
@@ -100,8 +107,9 @@ Bytes write_table(Builder& out, const Plan& plan) {
   const auto buffers = write_each(out, plan.buffers, write_buffer);
   const auto load_steps = write_each(out, plan.load_steps, write_step);
   const auto programs = write_each(out, plan.programs, write_program);
+  const auto metadata = write_each(out, plan.metadata, write_note);
   out.Finish(stored::CreatePlan(out, target, weights, modules, buffers, plan.packed_bytes,
-                                load_steps, programs));
+                                load_steps, programs, metadata));
   return std::as_bytes(std::span(out.GetBufferPointer(), out.GetSize()));
 }
 

@@ -12,6 +12,7 @@ namespace runtime {
 ContextState::ContextState(std::shared_ptr<EngineState> engine, const ContextOptions& options)
     : engine_(std::move(engine)),
       device_(engine_->device()),
+      options_(options),
       arena_(device_.allocate(engine_->info().arena_bytes)),
       status_(engine_->plan(), device_),
       bindings_(engine_->info(), arena_.get()),
@@ -20,9 +21,15 @@ ContextState::ContextState(std::shared_ptr<EngineState> engine, const ContextOpt
     throw InputError({.cause = fmt::format("a context cannot have {} threads", options.threads),
                       .cure = "give a positive number, or 0 for all"});
   }
-  for (size_t program = 0; program < engine_->plan().programs.size(); ++program) {
-    executors_.emplace_back(*engine_, program, arena_.get(), status_, options);
-  }
+  executors_ = make_executors(false);
+  if (options.orders_streams) finished_ = device_.create_event();
+}
+
+std::vector<Executor> ContextState::make_executors(bool are_timed) {
+  std::vector<Executor> executors;
+  for (size_t program = 0; program < engine_->plan().programs.size(); ++program)
+    executors.emplace_back(*engine_, program, arena_.get(), status_, options_, are_timed);
+  return executors;
 }
 
 TensorMap ContextState::run(const TensorMap& inputs) {
@@ -46,10 +53,31 @@ void ContextState::enqueue(const std::vector<Binding>& bindings, Stream stream) 
   const RunShapes& run = has_value_ranges_ ? resolve_on_device(inputs, stream) : resolve(inputs);
   const std::span<void* const> addresses = bindings_.addresses(run);
   latest_stream_ = stream;
-  execute(run, addresses, stream);
+  // A capture runs nothing, and cannot depend on work outside it.
+  if (!finished_ || device_.is_capturing(stream)) return execute(run, addresses, stream);
+  device_.wait_for(finished_.get(), stream);
+  try {
+    execute(run, addresses, stream);
+  } catch (const InputError&) {
+    device_.synchronize(stream);
+    throw;
+  }
+  device_.record(finished_.get(), stream);
+}
+
+void ContextState::time_layers(bool on) {
+  if (on && timed_executors_.empty()) timed_executors_ = make_executors(true);
+  is_timed_ = on;
+}
+
+std::vector<LayerTime> ContextState::layer_times() {
+  if (latest_clock_) return latest_clock_->times();
+  throw InputError({.cause = "no run of this context has been timed",
+                    .cure = "switch the timing of layers on, and run it"});
 }
 
 void ContextState::check() {
+  if (device_.is_capturing(latest_stream_)) return;
   device_.synchronize(latest_stream_);
   status_.check();
 }
@@ -107,7 +135,9 @@ const RunShapes& ContextState::resolve_on_device(std::span<const Extents* const>
 
 void ContextState::execute(const RunShapes& run, std::span<void* const> addresses, Stream stream) {
   settled_.reset();
-  const Sizes& sizes = executors_[run.program].run(run.sizes, addresses, stream);
+  Executor& executor = (is_timed_ ? timed_executors_ : executors_)[run.program];
+  if (is_timed_) latest_clock_ = executor.clock();
+  const Sizes& sizes = executor.run(run.sizes, addresses, stream);
   if (run.open) settled_ = settle_shapes(engine_->plan(), run.program, sizes);
 }
 
@@ -146,6 +176,7 @@ TensorMap ContextState::run_staged(std::span<const Tensor* const> inputs, const 
     stream_ = device_.create_stream();
     staging_ = std::make_unique<Staging>(device_, engine_->info(), largest_bytes(engine_->plan()));
   }
+  if (finished_) device_.wait_for(finished_.get(), stream_.get());
   staging_->write_inputs(inputs);
   staging_->upload(run, stream_.get());
   try {
@@ -175,6 +206,10 @@ void Context::enqueue(const std::vector<Binding>& bindings, Stream stream) {
 }
 
 void Context::check() { state_->check(); }
+
+void Context::time_layers(bool on) { state_->time_layers(on); }
+
+std::vector<LayerTime> Context::layer_times() { return state_->layer_times(); }
 
 std::vector<int64_t> Context::output_shape(const std::string& name) const {
   return state_->output_shape(name);

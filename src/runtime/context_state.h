@@ -23,8 +23,11 @@ class ContextState {
   void enqueue(const std::vector<Binding>& bindings, Stream stream);
   void check();
   Extents output_shape(const std::string& name) const;
+  void time_layers(bool on);
+  std::vector<LayerTime> layer_times();
 
  private:
+  std::vector<Executor> make_executors(bool are_timed);
   const RunShapes& resolve(std::span<const Extents* const> inputs);
   const RunShapes& resolve(std::span<const Extents* const> inputs,
                            std::span<const Tensor* const> values);
@@ -35,10 +38,15 @@ class ContextState {
 
   std::shared_ptr<EngineState> engine_;
   Device& device_;
+  ContextOptions options_;
   Memory arena_;
   StatusWords status_;
   BindingTable bindings_;
   std::vector<Executor> executors_;  // one for each program
+  std::vector<Executor> timed_executors_;
+  bool is_timed_ = false;
+  StepClock* latest_clock_ = nullptr;
+  OwnedEvent finished_;  // by the latest enqueue, if streams are ordered
   bool has_value_ranges_;
   std::optional<RunShapes> latest_;
   std::optional<RunShapes> settled_;  // the actual shapes, if `latest_` is open and did not fail

@@ -15,6 +15,10 @@ namespace swage::runtime {
 // Freed with its last owner. It keeps alive what freeing needs.
 using Memory = std::shared_ptr<void>;
 using OwnedStream = std::shared_ptr<void>;
+using OwnedEvent = std::shared_ptr<void>;
+
+// On a GPU, a CUevent.
+using Event = void*;
 
 // Loaded code.
 class Module {
@@ -64,6 +68,19 @@ class Device {
   // Either side may be on the host or the device.
   virtual void copy(void* to, const void* from, size_t bytes, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+
+  // An event that is captured into a graph is recorded by each replay.
+  virtual OwnedEvent create_event() = 0;
+  virtual void record(Event event, Stream stream) = 0;
+
+  // Later work on the stream waits for the event's latest record, if there is one.
+  virtual void wait_for(Event event, Stream stream) = 0;
+
+  // The host waits for `stop`.
+  virtual double milliseconds_between(Event start, Event stop) = 0;
+
+  // Calls code that is not ours, which expects this device to be the thread's current one.
+  virtual void call_as_current(const std::function<void()>& work) = 0;
 
   // Whether work on the stream is being recorded instead of run.
   virtual bool is_capturing(Stream stream) = 0;

@@ -1,7 +1,10 @@
 #include "swage/engine.h"
 
+#include <fmt/core.h>
+
 #include "base/check.h"
 #include "base/files.h"
+#include "base/plugin_registry.h"
 #include "plan/file.h"
 #include "runtime/context_state.h"
 #include "runtime/engine_info.h"
@@ -44,6 +47,11 @@ Engine make_engine(plan::Plan plan, std::shared_ptr<Device> device) {
 namespace {
 
 Engine open_engine(plan::Plan plan, const std::string& device_name) {
+  for (const plan::Program& program : plan.programs) {
+    for (const plan::Step& step : program.steps) {
+      if (const PluginUse* use = step.plugin()) expect_plugin(use->key, use->state);
+    }
+  }
   std::shared_ptr<runtime::Device> device = runtime::open_device_for(plan.target, device_name);
   return runtime::make_engine(std::move(plan), std::move(device));
 }
@@ -58,6 +66,29 @@ std::string Engine::device() const { return state_->device_name(); }
 
 Context Engine::context(const ContextOptions& options) const {
   return Context(std::make_unique<runtime::ContextState>(state_, options));
+}
+
+std::vector<runtime::Extents> Engine::output_shapes(
+    const std::vector<runtime::Extents>& inputs) const {
+  if (inputs.size() != info().inputs.size()) {
+    throw InputError({.cause = fmt::format("{} shapes were given for {} inputs", inputs.size(),
+                                           info().inputs.size()),
+                      .cure = "give a shape for each input, in the order of the engine's info"});
+  }
+  std::vector<const runtime::Extents*> shapes;
+  for (const runtime::Extents& shape : inputs) shapes.push_back(&shape);
+  return runtime::known_output_shapes(state_->plan(), shapes);
+}
+
+std::shared_ptr<void> Engine::allocate(size_t bytes) const {
+  return state_->device().allocate(bytes);
+}
+
+void Engine::order_streams(Stream earlier, Stream later) const {
+  runtime::Device& device = state_->device();
+  const runtime::OwnedEvent event = device.create_event();
+  device.record(event.get(), earlier);
+  device.wait_for(event.get(), later);
 }
 
 void Engine::save(const std::filesystem::path& path) const { plan::save(state_->plan(), path); }

@@ -70,6 +70,9 @@ EngineInfo describe_plan(const plan::Plan& plan) {
   EngineInfo info;
   info.format_version = plan::kFormatVersion;
   info.target = plan.target;
+  info.metadata = plan.metadata;
+  info.checks_indices =
+      std::ranges::count(plan.buffers, plan::Space::status, &plan::Buffer::space) > 0;
   info.waits = has_value_ranges(plan);
   for (const plan::Program& program : plan.programs) {
     info.profiles.push_back({describe_ports(program.inputs, info.inputs),
@@ -78,8 +81,11 @@ EngineInfo describe_plan(const plan::Plan& plan) {
     info.waits = info.waits || std::ranges::any_of(program.steps, is_read);
   }
   for (const plan::Step& step : plan.programs.front().steps) {
-    if (!step.control)
+    if (const PluginUse* use = step.plugin()) {
+      info.layers.push_back({step.name, step.sources, "plugin " + use->key, step.precision});
+    } else if (!step.control) {
       info.layers.push_back({step.name, step.sources, step.tactic, step.precision});
+    }
   }
   info.weight_bytes = plan.packed_bytes;
   const std::vector<WeightUse> uses = weight_uses(plan);

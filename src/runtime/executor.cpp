@@ -16,12 +16,14 @@ std::vector<bool> buffers_used(const plan::Plan& plan, const plan::Program& prog
 }  // namespace
 
 Executor::Executor(EngineState& engine, size_t program, void* arena, StatusWords& status,
-                   const ContextOptions& options)
+                   const ContextOptions& options, bool is_timed)
     : addresses_(engine.loaded().constants()) {
   const plan::Plan& plan = engine.plan();
-  if (std::ranges::any_of(plan.programs[program].steps,
-                          [](const plan::Step& step) { return step.control.has_value(); })) {
-    interpreter_ = std::make_unique<Interpreter>(engine, program, status, options);
+  if (is_timed) clock_ = std::make_unique<StepClock>(engine.device(), plan.programs[program]);
+  if (is_timed || std::ranges::any_of(plan.programs[program].steps, [](const plan::Step& step) {
+        return step.control.has_value();
+      })) {
+    interpreter_ = std::make_unique<Interpreter>(engine, program, status, options, clock_.get());
   } else {
     sequence_ = engine.device().sequence(engine.loaded().kernels(program), options);
   }

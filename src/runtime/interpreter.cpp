@@ -13,6 +13,10 @@ namespace {
 using Kind = plan::Control::Kind;
 using Steps = std::span<const plan::Step>;
 
+std::string describe(const plan::Step& step) {
+  return fmt::format("node '{}'", step.sources.empty() ? step.name : step.sources.front());
+}
+
 std::optional<size_t> jump_target(const plan::Step& step) {
   if (!step.control || step.control->kind != Kind::jump) return std::nullopt;
   return step.control->target;
@@ -59,17 +63,23 @@ size_t most_symbols_set(Steps steps) {
 }  // namespace
 
 Interpreter::Interpreter(EngineState& engine, size_t program, StatusWords& status,
-                         const ContextOptions& options)
+                         const ContextOptions& options, StepClock* clock)
     : program_(engine.plan().programs[program]),
       device_(engine.device()),
       status_(status),
+      clock_(clock),
       stretches_(program_.steps.size()),
       read_values_(device_.allocate_pinned(most_symbols_set(program_.steps) * sizeof(int64_t))),
       assigned_values_(most_symbols_set(program_.steps)) {
   const Steps steps = program_.steps;
-  const std::vector<bool> boundaries = find_boundaries(steps);
+  const std::vector<bool> boundaries =
+      clock ? std::vector(steps.size() + 1, true) : find_boundaries(steps);
   const auto kernels = engine.loaded().kernels(program).begin();
   for (size_t first = 0; first < steps.size();) {
+    if (steps[first].plugin()) {
+      located([&] { return describe(steps[first]); },
+              [&] { plugins_.try_emplace(first, steps[first], device_); });
+    }
     if (steps[first].control) {
       ++first;
       continue;
@@ -80,7 +90,7 @@ Interpreter::Interpreter(EngineState& engine, size_t program, StatusWords& statu
     }
     // A graph is for one set of sizes.
     ContextOptions own = options;
-    own.graphs = options.graphs && !changes_between_trips(steps, first, stretch.sizes);
+    own.graphs = options.graphs && !clock && !changes_between_trips(steps, first, stretch.sizes);
     stretch.sequence = device_.sequence(
         {kernels + static_cast<ptrdiff_t>(first), kernels + static_cast<ptrdiff_t>(stretch.end)},
         own);
@@ -92,16 +102,21 @@ const Sizes& Interpreter::run(const Frame& frame, Stream stream) {
   // Nothing of an earlier run may show in a symbol that this one does not set.
   for (const auto& [name, range] : program_.symbols) sizes_[name] = range.min;
   for (const auto& [name, size] : frame.sizes) sizes_[name] = size;
-  for (size_t position = 0; position < program_.steps.size();) {
-    const plan::Step& step = program_.steps[position];
-    const auto where = [&] {
-      return fmt::format("node '{}'", step.sources.empty() ? step.name : step.sources.front());
-    };
-    position = step.control
-                   ? located(where, [&] { return obey(position, frame.addresses, stream); })
-                   : launch(stretches_[position], frame.addresses, stream);
-  }
+  if (clock_) clock_->start_run();
+  for (size_t position = 0; position < program_.steps.size();)
+    position = advance(position, frame.addresses, stream);
   return sizes_;
+}
+
+size_t Interpreter::advance(size_t position, std::span<void* const> addresses, Stream stream) {
+  const plan::Step& step = program_.steps[position];
+  const bool is_timed = clock_ && (!step.control || step.plugin());
+  if (is_timed) clock_->start(position, stream);
+  const size_t next = step.control ? located([&] { return describe(step); },
+                                             [&] { return obey(position, addresses, stream); })
+                                   : launch(stretches_[position], addresses, stream);
+  if (is_timed) clock_->stop(position, stream);
+  return next;
 }
 
 size_t Interpreter::launch(Stretch& stretch, std::span<void* const> addresses, Stream stream) {
@@ -122,6 +137,7 @@ size_t Interpreter::obey(size_t position, std::span<void* const> addresses, Stre
     case Kind::read: read(addresses[step.buffers.front()], control.symbols, stream); break;
     case Kind::assign: assign(control); break;
     case Kind::require: check_requirements(control.requirements, sizes_); break;
+    case Kind::call: plugins_.at(position).run({sizes_, addresses}, stream); break;
     case Kind::jump:
       if (control.values.front().evaluate(sizes_) <= 0) return control.target;
       break;

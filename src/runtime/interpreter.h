@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "runtime/engine_state.h"
+#include "runtime/plugin_step.h"
 #include "runtime/status_words.h"
+#include "runtime/step_clock.h"
 
 namespace swage::runtime {
 
@@ -14,8 +16,9 @@ namespace swage::runtime {
 // sequences of the device.
 class Interpreter {
  public:
+  // With a clock, each launch runs alone, and is timed.
   Interpreter(EngineState& engine, size_t program, StatusWords& status,
-              const ContextOptions& options);
+              const ContextOptions& options, StepClock* clock);
 
   // Returns the sizes at the end of the run.
   const Sizes& run(const Frame& frame, Stream stream);
@@ -29,6 +32,7 @@ class Interpreter {
   };
 
   // Each returns the number of the next step.
+  size_t advance(size_t position, std::span<void* const> addresses, Stream stream);
   size_t launch(Stretch& stretch, std::span<void* const> addresses, Stream stream);
   size_t obey(size_t position, std::span<void* const> addresses, Stream stream);
 
@@ -39,7 +43,9 @@ class Interpreter {
   const plan::Program& program_;
   Device& device_;
   StatusWords& status_;
-  std::vector<Stretch> stretches_;  // at the number of their first step
+  StepClock* clock_;
+  std::map<size_t, PluginStep> plugins_;  // by their steps
+  std::vector<Stretch> stretches_;        // at the number of their first step
   Sizes sizes_;
   Memory read_values_;  // pinned
   std::vector<int64_t> assigned_values_;

@@ -10,6 +10,7 @@
 #include "base/check.h"
 #include "base/files.h"
 #include "cuda/driver/cuda_device.h"
+#include "cuda/driver/driver.h"
 #include "swage/log.h"
 
 namespace swage {
@@ -97,6 +98,6 @@ std::shared_ptr<Device> open_device_for(const std::string& target, const std::st
 
 }  // namespace runtime
 
-bool has_gpu() { return !cuda::why_no_gpu(); }
+bool has_gpu() { return !cuda::is_forked() && !cuda::why_no_gpu(); }
 
 }  // namespace swage

@@ -195,6 +195,17 @@ RunShapes resolve_shapes(const plan::Plan& plan, Inputs inputs, Values values) {
   return run;
 }
 
+std::vector<Extents> known_output_shapes(const plan::Plan& plan, Inputs inputs) {
+  const RunShapes run = resolve_shapes(plan, inputs);
+  std::vector<Extents> shapes;
+  for (const plan::Port& port : plan.programs[run.program].outputs) {
+    Extents& shape = shapes.emplace_back();
+    for (const Dim& dim : port.shape)
+      shape.push_back(is_known(dim, run.sizes) ? dim.evaluate(run.sizes) : -1);
+  }
+  return shapes;
+}
+
 RunShapes settle_shapes(const plan::Plan& plan, size_t program, const Sizes& sizes) {
   RunShapes run;
   run.program = program;

@@ -30,6 +30,10 @@ struct RunShapes {
 RunShapes resolve_shapes(const plan::Plan& plan, std::span<const Extents* const> inputs,
                          std::span<const Tensor* const> values = {});
 
+// As Engine::output_shapes.
+std::vector<Extents> known_output_shapes(const plan::Plan& plan,
+                                         std::span<const Extents* const> inputs);
+
 // The actual shapes of a run that ended with `sizes`.
 RunShapes settle_shapes(const plan::Plan& plan, size_t program, const Sizes& sizes);
 

@@ -38,4 +38,13 @@ TensorMap Staging::read_outputs(const RunShapes& run) const {
   return outputs;
 }
 
+std::vector<Binding> Staging::bindings(const RunShapes& run) const {
+  std::vector<Binding> all;
+  for (const auto* ports : {&engine_.inputs, &engine_.outputs}) {
+    for (const TensorInfo& port : *ports)
+      all.push_back({port.name, addresses()[all.size()], run.shapes[all.size()]});
+  }
+  return all;
+}
+
 }  // namespace swage::runtime

@@ -23,6 +23,9 @@ class Staging {
   void download(const RunShapes& run, Stream stream);
   TensorMap read_outputs(const RunShapes& run) const;
 
+  // Of the inputs and the outputs, for `enqueue`.
+  std::vector<Binding> bindings(const RunShapes& run) const;
+
  private:
   Device& device_;
   const EngineInfo& engine_;

@@ -167,6 +167,9 @@ void add_resource_functions(cuda::Driver& api) {
   api.EventCreate = [](CUevent* out, unsigned) { return create(out); };
   api.EventDestroy = destroy;
   api.EventRecord = [](CUevent, CUstream) { return kOk; };
+  api.EventRecordWithFlags = [](CUevent, CUstream, unsigned) { return kOk; };
+  api.EventSynchronize = [](CUevent) { return kOk; };
+  api.StreamWaitEvent = [](CUstream, CUevent, unsigned) { return kOk; };
   api.EventElapsedTime = [](float* out, CUevent, CUevent) { return give(out, 0.25F); };
 }
 

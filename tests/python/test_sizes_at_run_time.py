@@ -1,6 +1,5 @@
 """What only a run can tell: which axes broadcast, and sizes that data decides."""
 
-import numpy as np
 import pytest
 from model_writer import ModelWriter, f32, i64
 from onnx_models import assert_same, normal, run_onnxruntime

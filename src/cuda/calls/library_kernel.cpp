@@ -106,6 +106,12 @@ LibraryCalls::LibraryCalls(std::span<const std::shared_ptr<const runtime::Kernel
 }
 
 LibraryCalls::~LibraryCalls() {
+  // The parent owns what these hold on the GPU.
+  if (is_forked()) {
+    for (auto& [kernel, call] : calls_) std::ignore = call.release();
+    for (auto& [library, handle] : handles_) std::ignore = handle.release();
+    return;
+  }
   const ContextScope scope(context_);
   calls_.clear();
   handles_.clear();

@@ -77,6 +77,41 @@ class CudaDevice final : public runtime::Device {
     check(api_.StreamSynchronize(static_cast<CUstream>(stream)), "waiting for the GPU");
   }
 
+  runtime::OwnedEvent create_event() override {
+    const ContextScope scope(context_);
+    return make_event();
+  }
+
+  void record(runtime::Event event, Stream handle) override {
+    const ContextScope scope(context_);
+    auto* stream = static_cast<CUstream>(handle);
+    const unsigned flags =
+        cuda::is_capturing(stream) ? CU_EVENT_RECORD_EXTERNAL : CU_EVENT_RECORD_DEFAULT;
+    check(api_.EventRecordWithFlags(static_cast<CUevent>(event), stream, flags),
+          "recording an event");
+  }
+
+  void wait_for(runtime::Event event, Stream stream) override {
+    const ContextScope scope(context_);
+    check(api_.StreamWaitEvent(static_cast<CUstream>(stream), static_cast<CUevent>(event), 0),
+          "ordering two streams");
+  }
+
+  double milliseconds_between(runtime::Event start, runtime::Event stop) override {
+    const ContextScope scope(context_);
+    check(api_.EventSynchronize(static_cast<CUevent>(stop)), "waiting for the GPU");
+    float milliseconds = 0;
+    check(api_.EventElapsedTime(&milliseconds, static_cast<CUevent>(start),
+                                static_cast<CUevent>(stop)),
+          "reading an event");
+    return milliseconds;
+  }
+
+  void call_as_current(const std::function<void()>& work) override {
+    const ContextScope scope(context_);
+    work();
+  }
+
   bool is_capturing(Stream stream) override {
     const ContextScope scope(context_);
     return cuda::is_capturing(static_cast<CUstream>(stream));
@@ -112,11 +147,8 @@ class CudaDevice final : public runtime::Device {
     }
     synchronize(stream);
     std::vector<double> times;
-    for (const auto& [start, stop] : spans) {
-      float milliseconds = 0;
-      check(api_.EventElapsedTime(&milliseconds, start.get(), stop.get()), "reading an event");
-      times.push_back(milliseconds);
-    }
+    for (const auto& [start, stop] : spans)
+      times.push_back(milliseconds_between(start.get(), stop.get()));
     return times;
   }
 
@@ -160,6 +192,7 @@ CUdevice find_gpu(int number) {
 }  // namespace
 
 std::shared_ptr<runtime::Device> open_gpu(std::optional<int> number) {
+  expect_not_forked();
   const Driver& api = driver();
   const CUdevice wanted = find_gpu(number.value_or(0));
   CUcontext context = nullptr;
@@ -179,6 +212,7 @@ CUctx_st* context_of(const runtime::Device& gpu) {
 }
 
 std::optional<std::string> why_no_gpu() {
+  expect_not_forked();
   try {
     if (count_gpus() > 0) return std::nullopt;
     return "the NVIDIA driver sees no GPU";

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <pthread.h>
 
 #include <string>
 
@@ -11,6 +12,11 @@ namespace swage::cuda {
 namespace {
 
 constexpr int kOldestVersion = 13000;
+
+constexpr const char* kForkCure =
+    "start workers with the 'spawn' or 'forkserver' method, or fork before the GPU is first used";
+
+bool forked = false;  // set only in a new child, which has one thread
 
 [[noreturn]] void throw_unusable(const std::string& cause) {
   throw DeviceError({.cause = cause,
@@ -56,9 +62,15 @@ Driver load_driver() {
     throw_unusable(fmt::format("the NVIDIA driver supports CUDA {}.{}, but Swage needs 13.0",
                                api.version / 1000, api.version % 1000 / 10));
   }
-  if (const CUresult result = api.Init(0); result != CUDA_SUCCESS) {
-    throw_unusable("the NVIDIA driver did not start: " + describe(api, result));
+  const CUresult result = api.Init(0);
+  // So it answers in the child of a process in which another library started it.
+  if (result == CUDA_ERROR_NOT_INITIALIZED) {
+    throw DeviceError(
+        {.cause = "the NVIDIA driver does not start, as happens after a fork", .cure = kForkCure});
   }
+  if (result != CUDA_SUCCESS)
+    throw_unusable("the NVIDIA driver did not start: " + describe(api, result));
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return api;
 }
 
@@ -84,6 +96,15 @@ const char* cure_for(CUresult result) {
 const Driver& driver() {
   static const Driver kDriver = load_driver();
   return kDriver;
+}
+
+bool is_forked() { return forked; }
+
+void expect_not_forked() {
+  if (!forked) return;
+  throw DeviceError({.cause = "this process was forked after its parent used the GPU, and CUDA "
+                              "does not work after a fork",
+                     .cure = kForkCure});
 }
 
 void throw_driver_error(CUresult result, std::string_view action) {

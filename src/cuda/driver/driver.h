@@ -23,6 +23,8 @@ namespace swage::cuda {
   X(EventDestroy, 4000)                  \
   X(EventElapsedTime, 12080)             \
   X(EventRecord, 2000)                   \
+  X(EventRecordWithFlags, 11010)         \
+  X(EventSynchronize, 2000)              \
   X(FuncGetAttribute, 2020)              \
   X(FuncSetAttribute, 9000)              \
   X(GetErrorName, 6000)                  \
@@ -49,6 +51,7 @@ namespace swage::cuda {
   X(StreamGetCaptureInfo, 12030)         \
   X(StreamIsCapturing, 10000)            \
   X(StreamSynchronize, 2000)             \
+  X(StreamWaitEvent, 3020)               \
   X(TensorMapEncodeIm2col, 12000)        \
   X(TensorMapEncodeTiled, 12000)
 
@@ -63,6 +66,10 @@ struct Driver {
 
 // Loads and initialises the driver on the first call. Throws DeviceError if that is impossible.
 const Driver& driver();
+
+// Whether this process was forked from one that had started the driver. It must not call it then.
+bool is_forked();
+void expect_not_forked();
 
 [[noreturn]] void throw_driver_error(CUresult result, std::string_view action);
 

@@ -6,11 +6,12 @@
 
 namespace swage::cuda {
 
-// Makes a context current on this thread while it lives. It never throws, so destructors can use
-// it; if the context is gone, the driver calls that follow say so.
+// Makes a context current on this thread while it lives. It throws only after a fork; if the
+// context is gone, the driver calls that follow say so.
 class ContextScope {
  public:
   explicit ContextScope(CUcontext context) : api_(driver()) {
+    expect_not_forked();
     CUcontext current = nullptr;
     api_.CtxGetCurrent(&current);
     pushed_ = current != context && api_.CtxPushCurrent(context) == CUDA_SUCCESS;
@@ -32,6 +33,7 @@ class ContextScope {
 template <class T, class Destroy>
 std::shared_ptr<T> own(T* handle, CUcontext context, Destroy destroy) {
   return {handle, [context, destroy](T* owned) {
+            if (is_forked()) return;
             const ContextScope scope(context);
             destroy(owned);
           }};

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "parts/plugin_registry.h"
+#include "parts/runtime.h"
