@@ -53,7 +53,8 @@ class Context:
 
         Host arrays give host arrays, once the run has finished. CUDA tensors are used where they
         lie, and give CUDA tensors: PyTorch's for PyTorch's, and otherwise a `DeviceArray`. The host
-        then waits only if the model has indices to check, or sizes that depend on data.
+        then waits only if the model has indices to check, or sizes that depend on data, and when a
+        `DeviceArray` is freed, which `out` avoids.
 
         Args:
             inputs: NumPy arrays, or tensors with `__dlpack__` or `__cuda_array_interface__`.

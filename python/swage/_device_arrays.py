@@ -102,6 +102,7 @@ def view_of(name: str, value: Any, stream: int) -> View:
         dtype = str(value.dtype).removeprefix("torch.")
         return View(value.data_ptr(), tuple(value.shape), value.stride(), dtype, value)
     if isinstance(value, DeviceArray):
+        value._prepare_for(stream)
         return value.view
     if isinstance(value, np.ndarray):
         strides = tuple(step // value.itemsize for step in value.strides)
@@ -162,9 +163,12 @@ class DeviceArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return (1, 0) if self._gpu == HOST else (_DLPACK_GPU[0], self._gpu)
 
-    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+    def _prepare_for(self, stream: int | None) -> None:
         if self._gpu != HOST and (stream or _LEGACY_STREAM) not in (self._stream, -1):
             self._engine.order_streams(self._stream, stream or _LEGACY_STREAM)
+
+    def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
+        self._prepare_for(stream)
         address, shape, strides, dtype, _ = self.view
         return _native.export_dlpack(address, shape, strides, dtype, self._gpu, self).__dlpack__(
             **options

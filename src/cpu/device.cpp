@@ -23,6 +23,7 @@ class Device final : public runtime::Device {
   std::string target() const override { return "cpu"; }
   std::string model() const override { return "cpu with " + describe_onednn(); }
   bool is_host() const override { return true; }
+  bool is_lost() const override { return false; }
 
   runtime::Memory allocate(size_t bytes) override { return allocate_host(bytes); }
   runtime::Memory allocate_pinned(size_t bytes) override { return allocate_host(bytes); }
@@ -33,6 +34,7 @@ class Device final : public runtime::Device {
   runtime::OwnedEvent create_event() override { return std::make_shared<Clock::time_point>(); }
   void record(runtime::Event event, Stream) override { moment_of(event) = Clock::now(); }
   void wait_for(runtime::Event, Stream) override {}
+  void await(runtime::Event) override {}
 
   double milliseconds_between(runtime::Event start, runtime::Event stop) override {
     return std::chrono::duration<double, std::milli>(moment_of(stop) - moment_of(start)).count();

@@ -54,7 +54,8 @@ void ContextState::enqueue(const std::vector<Binding>& bindings, Stream stream) 
   const std::span<void* const> addresses = bindings_.addresses(run);
   latest_stream_ = stream;
   // A capture runs nothing, and cannot depend on work outside it.
-  if (!finished_ || device_.is_capturing(stream)) return execute(run, addresses, stream);
+  is_latest_ordered_ = finished_ && !device_.is_capturing(stream);
+  if (!is_latest_ordered_) return execute(run, addresses, stream);
   device_.wait_for(finished_.get(), stream);
   try {
     execute(run, addresses, stream);
@@ -77,8 +78,12 @@ std::vector<LayerTime> ContextState::layer_times() {
 }
 
 void ContextState::check() {
-  if (device_.is_capturing(latest_stream_)) return;
-  device_.synchronize(latest_stream_);
+  if (is_latest_ordered_) {
+    device_.await(finished_.get());  // the caller may have destroyed the stream
+  } else {
+    if (device_.is_capturing(latest_stream_)) return;
+    device_.synchronize(latest_stream_);
+  }
   status_.check();
 }
 

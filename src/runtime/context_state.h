@@ -51,6 +51,7 @@ class ContextState {
   std::optional<RunShapes> latest_;
   std::optional<RunShapes> settled_;  // the actual shapes, if `latest_` is open and did not fail
   Stream latest_stream_ = nullptr;
+  bool is_latest_ordered_ = false;
 
   // Only `run` needs these, and makes them on its first call.
   OwnedStream stream_;

@@ -57,6 +57,9 @@ class Device {
   // Whether host memory is its own, so that weights and staged tensors need no copy.
   virtual bool is_host() const = 0;
 
+  // After a fork, or once the program has destroyed its CUDA context. Nothing may be freed then.
+  virtual bool is_lost() const = 0;
+
   // Aligned to plan::kAlignment, and never null.
   virtual Memory allocate(size_t bytes) = 0;
 
@@ -75,6 +78,9 @@ class Device {
 
   // Later work on the stream waits for the event's latest record, if there is one.
   virtual void wait_for(Event event, Stream stream) = 0;
+
+  // The host waits for it.
+  virtual void await(Event event) = 0;
 
   // The host waits for `stop`.
   virtual double milliseconds_between(Event start, Event stop) = 0;

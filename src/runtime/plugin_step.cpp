@@ -12,10 +12,10 @@ PluginStep::PluginStep(const plan::Step& step, Device& device)
 }
 
 PluginStep::~PluginStep() {
-  try {
+  if (device_.is_lost()) {
+    std::ignore = plugin_.release();
+  } else {
     device_.call_as_current([&] { plugin_.reset(); });
-  } catch (const DeviceError&) {
-    std::ignore = plugin_.release();  // after a fork, what it holds is the parent's
   }
 }
 

@@ -204,7 +204,7 @@ void IExecutionContext::start(void* const* bindings, cudaStream_t stream, cudaEv
   // A capture keeps the layers' events only for a program that will ask for their times.
   execution_->context().time_layers(reports || (profiler_ != nullptr && !emitsProfile_));
   execution_->run(stream, inputConsumed);
-  if (waits) execution_->finish();
+  if (waits) execution_->finish(stream);
   if (reports) reportToProfiler();
 }
 

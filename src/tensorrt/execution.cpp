@@ -25,7 +25,7 @@ bool counts_elements(const Engine& engine) {
 Execution::Execution(std::shared_ptr<const Ports> ports)
     : ports_(std::move(ports)),
       device_(ports_->engine.state().device()),
-      context_(ports_->engine.context()),
+      context_(ports_->engine.context({.orders_streams = ports_->info.checks_indices})),
       slots_(ports_->count()),
       bytes_(ports_->count()) {
   for (int slot = 0; slot < ports_->count(); ++slot)
@@ -159,15 +159,17 @@ void Execution::run(Stream stream, runtime::Event input_consumed) {
   if (input_consumed != nullptr && !device_.is_host()) device_.record(input_consumed, stream);
 }
 
-void Execution::finish() {
+void Execution::finish(Stream stream) {
   is_unchecked_ = false;
+  device_.synchronize(stream);  // outputs may be copied after the run
   context_.check();
 }
 
 void Execution::settle_earlier_runs() {
   if (!is_unchecked_) return;
+  is_unchecked_ = false;
   try {
-    finish();
+    context_.check();
   } catch (const InputError& error) {
     log_message(LogLevel::warning, std::string("an earlier enqueue failed: ") + error.what());
   }

@@ -45,7 +45,7 @@ class Execution {
   void run(Stream stream, runtime::Event input_consumed);
 
   // Waits, and throws if the run met an index out of range.
-  void finish();
+  void finish(Stream stream);
 
   // Reports such a fault of an earlier run that nobody waited for, so that the next is not blamed.
   void settle_earlier_runs();

@@ -154,6 +154,9 @@ void add_resource_functions(cuda::Driver& api) {
   api.MemFree = [](CUdeviceptr memory) { return release(std::bit_cast<void*>(memory)); };
   api.MemHostAlloc = [](void** out, size_t bytes, unsigned) { return allocate(out, bytes); };
   api.MemFreeHost = release;
+  api.PointerGetAttribute = [](void* out, CUpointer_attribute, CUdeviceptr address) {
+    return give(static_cast<CUdeviceptr*>(out), address);
+  };
   api.MemcpyAsync = [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
     std::memcpy(std::bit_cast<void*>(to), std::bit_cast<void*>(from), bytes);
     return kOk;
@@ -245,7 +248,7 @@ const cuda::Driver& functions() {
 CUresult obstacle(std::string_view name) {
   const bool needs_context = !name.starts_with("cuDevice") && !name.starts_with("cuCtx") &&
                              !name.starts_with("cuGet") && name != "cuInit" &&
-                             name != "cuDriverGetVersion";
+                             name != "cuDriverGetVersion" && name != "cuPointerGetAttribute";
   if (needs_context && fake_gpu().context_depth == 0) return CUDA_ERROR_INVALID_CONTEXT;
   if (name != fake_gpu().failing) return kOk;
   fake_gpu().failing.clear();

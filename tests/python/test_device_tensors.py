@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from device_memory import gpu_memory
 from model_writer import ModelWriter, i64
-from small_models import dense, dense_output, normal
+from small_models import dense, dense_output, identity, normal
 
 import swage
 
@@ -131,17 +131,21 @@ def test_work_is_ordered_on_the_callers_stream():
     torch = pytest.importorskip("torch")
     engine, x, stream = dense_engine("cuda"), normal(4, 4), torch.cuda.Stream()
     source = torch.from_numpy(x).cuda()
+    copier, other = swage.build(identity([4, 3]), device="cuda"), torch.cuda.Stream()
+    copier.run({"x": normal(4, 3)})
     late = torch.zeros_like(source)
-    engine.run({"x": late})
-    torch.cuda.synchronize()
     with torch.cuda.stream(stream):
-        torch.cuda._sleep(200_000_000)
+        for _ in range(3):
+            engine.run({"x": late})
+        torch.cuda.synchronize()
+        torch.cuda._sleep(2_000_000_000)
         late.copy_(source)
         theirs = engine.run({"x": late})["y"]
     assert not stream.query()
     ours = engine.run({"x": DlpackOnly(late)}, stream=stream)["y"]
     assert isinstance(ours, swage.DeviceArray)
-    for y in (torch.from_dlpack(ours), theirs):
+    passed_on = copier.run({"x": ours}, stream=other)["y"]
+    for y in (torch.from_dlpack(passed_on), torch.from_dlpack(ours), theirs):
         np.testing.assert_allclose(y.cpu(), dense_output(x), atol=1e-5)
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -101,6 +102,7 @@ def test_a_plan_names_the_plugin_that_it_lacks(cli, tmp_path):
     assert "missing.so" in cli("bench", "plan", "--plugin", "missing.so", status=2).stderr
 
 
+@pytest.mark.skipif(shutil.which("cmake") is None, reason="no CMake")
 def test_the_example(device, tmp_path):
     package = f"-Dswage_DIR={swage.get_lib()}/cmake/swage"
     subprocess.run(["cmake", "-S", EXAMPLE, "-B", tmp_path, "-G", "Ninja", package], check=True)

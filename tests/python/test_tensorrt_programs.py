@@ -2,6 +2,7 @@
 
 import gc
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -182,8 +183,7 @@ def test_a_run_is_captured_in_the_callers_graph():
             assert_dense(memory, bindings[1], x)
 
 
-@pytest.mark.gpu
-def test_a_program_makes_its_own_cuda_context():
+def run_in_an_own_context():
     with gpu_memory(own_context=True) as memory:
         own, x = create("cuCtxGetCurrent"), normal(3, 4)
         context = dense_program(memory).engine().create_execution_context()
@@ -196,6 +196,14 @@ def test_a_program_makes_its_own_cuda_context():
         assert create("cuCtxGetCurrent").value == own.value
     call("cuCtxDestroy_v2", own)
     del context  # programs often free their engine after their CUDA context
+
+
+@pytest.mark.gpu
+def test_a_program_makes_its_own_cuda_context():
+    process = multiprocessing.get_context("spawn").Process(target=run_in_an_own_context)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
 
 
 VERSION_10 = """

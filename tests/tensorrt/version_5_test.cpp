@@ -95,7 +95,8 @@ TEST_P(Version5, TheBatchIsGivenAtEachRun) {
 TEST_P(Version5, AProfiledConvolutionRunsBesideAnotherThread) {
   const bool is_gpu = device() == "cuda";
   const int side = is_gpu ? 512 : 16;
-  const int runs = is_gpu ? 20'000 : 50;
+  const int runs = is_gpu ? 20'000 : 100;
+  constexpr int kRunsPerReport = 50;
   constexpr int kChannels = 64;
   const std::vector<float> weights(kChannels * kChannels * 7 * 7, 1.0F / kChannels);
   const std::unique_ptr<IBuilder> builder(createInferBuilder(logger));
@@ -138,14 +139,16 @@ TEST_P(Version5, AProfiledConvolutionRunsBesideAnotherThread) {
   });
   int successes = 0;
   std::jthread([&] {
-    for (int run = 0; run < runs; ++run)
+    for (int run = 0; run < runs; ++run) {
+      context->setEnqueueEmitsProfile(run % kRunsPerReport == 0);  // a report waits for its run
       successes += int{context->enqueue(1, bindings.data(), stream, nullptr)};
+    }
   }).join();
   is_done = true;
   neighbour.join();
 
   EXPECT_EQ(successes, runs) << logger.errors.substr(0, 500);
-  EXPECT_EQ(profiler.reports, runs * engine->getNbLayers());
+  EXPECT_EQ(profiler.reports, runs / kRunsPerReport * engine->getNbLayers());
   EXPECT_GT(profiler.total, 0);
   EXPECT_THAT(download(theirs, 256), Each(5));
   std::vector<float> expected(ones.size());

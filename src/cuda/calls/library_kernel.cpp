@@ -106,8 +106,7 @@ LibraryCalls::LibraryCalls(std::span<const std::shared_ptr<const runtime::Kernel
 }
 
 LibraryCalls::~LibraryCalls() {
-  // The parent owns what these hold on the GPU.
-  if (is_forked()) {
+  if (life_.has_ended()) {
     for (auto& [kernel, call] : calls_) std::ignore = call.release();
     for (auto& [library, handle] : handles_) std::ignore = handle.release();
     return;

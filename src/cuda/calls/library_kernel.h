@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cuda/calls/library.h"
+#include "cuda/driver/context_life.h"
 #include "runtime/device.h"
 
 namespace swage::cuda {
@@ -37,6 +38,7 @@ class LibraryCalls {
 
  private:
   CUcontext context_;
+  ContextLife life_{context_};
   runtime::Memory workspace_;
   std::map<Library, std::unique_ptr<LibraryHandle>> handles_;
   std::map<const LibraryKernel*, std::unique_ptr<Call>> calls_;

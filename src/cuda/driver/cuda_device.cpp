@@ -45,6 +45,7 @@ class CudaDevice final : public runtime::Device {
   CUcontext context() const { return context_; }
 
   bool is_host() const override { return false; }
+  bool is_lost() const override { return life_.has_ended(); }
 
   Memory allocate(size_t bytes) override {
     const ContextScope scope(context_);
@@ -97,9 +98,14 @@ class CudaDevice final : public runtime::Device {
           "ordering two streams");
   }
 
+  void await(runtime::Event event) override {
+    const ContextScope scope(context_);
+    check(api_.EventSynchronize(static_cast<CUevent>(event)), "waiting for the GPU");
+  }
+
   double milliseconds_between(runtime::Event start, runtime::Event stop) override {
     const ContextScope scope(context_);
-    check(api_.EventSynchronize(static_cast<CUevent>(stop)), "waiting for the GPU");
+    await(stop);
     float milliseconds = 0;
     check(api_.EventElapsedTime(&milliseconds, static_cast<CUevent>(start),
                                 static_cast<CUevent>(stop)),
@@ -176,6 +182,7 @@ class CudaDevice final : public runtime::Device {
   const Driver& api_ = driver();
   CUdevice gpu_;
   CUcontext context_;
+  ContextLife life_{context_};
 };
 
 CUdevice find_gpu(int number) {
@@ -200,7 +207,10 @@ std::shared_ptr<runtime::Device> open_gpu(std::optional<int> number) {
   if (context != nullptr) {
     CUdevice current = 0;
     check(api.CtxGetDevice(&current), "querying the current GPU");
-    if (!number || current == wanted) return std::make_shared<CudaDevice>(current, context);
+    if (!number || current == wanted) {
+      ContextLife::watch(context);
+      return std::make_shared<CudaDevice>(current, context);
+    }
   }
   // It is never released, as with the CUDA runtime: making it again would be slow.
   check(api.DevicePrimaryCtxRetain(&context, wanted), "opening the GPU");

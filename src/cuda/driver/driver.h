@@ -44,6 +44,7 @@ namespace swage::cuda {
   X(ModuleGetFunction, 2000)             \
   X(ModuleLoadData, 2000)                \
   X(ModuleUnload, 2000)                  \
+  X(PointerGetAttribute, 4000)           \
   X(StreamBeginCapture, 10010)           \
   X(StreamCreate, 2000)                  \
   X(StreamDestroy, 4000)                 \

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "cuda/driver/context_life.h"
 #include "cuda/driver/driver.h"
 
 namespace swage::cuda {
@@ -32,8 +33,8 @@ class ContextScope {
 // faulted, and once the driver has shut down at exit.
 template <class T, class Destroy>
 std::shared_ptr<T> own(T* handle, CUcontext context, Destroy destroy) {
-  return {handle, [context, destroy](T* owned) {
-            if (is_forked()) return;
+  return {handle, [context, destroy, life = ContextLife(context)](T* owned) {
+            if (life.has_ended()) return;
             const ContextScope scope(context);
             destroy(owned);
           }};
