@@ -40,7 +40,7 @@ def dense_array(where: str, value: ArrayLike) -> tuple[NDArray[Any], bool]:
 
 
 def expect_mapping(tensors: Mapping[str, Any]) -> Mapping[str, Any]:
-    if isinstance(tensors, dict | Mapping):
+    if isinstance(tensors, (dict, Mapping)):
         return tensors
     raise InputError(
         f"the tensors are of type {type(tensors).__name__}, not a mapping",

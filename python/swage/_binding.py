@@ -9,13 +9,14 @@ import numpy as np
 
 from swage import _native
 from swage._device_arrays import (
+    ALIGNMENT,
     HOST,
     DeviceArray,
     Shape,
     View,
     dense_strides,
+    fits,
     gpu_of,
-    is_dense,
     item_size,
     stream_handle,
     stream_of,
@@ -24,13 +25,7 @@ from swage._device_arrays import (
 )
 from swage._errors import InputError, ShapeError
 from swage._info import TensorInfo
-
-_ALIGNMENT = 16
-
-
-def _fits(view: View, port: TensorInfo) -> bool:
-    is_aligned = view.address % _ALIGNMENT == 0
-    return view.dtype == port.dtype and is_aligned and is_dense(view, port.channels_last)
+from swage._torch_calls import TorchCalls
 
 
 def _misfit(kind: str, view: View, port: TensorInfo) -> InputError:
@@ -38,7 +33,7 @@ def _misfit(kind: str, view: View, port: TensorInfo) -> InputError:
     return InputError(
         f"it is {view.dtype}{list(view.shape)} with strides {list(view.strides)} "
         f"at {view.address:#x}",
-        f"pass {port.dtype}, dense and {layout}, aligned to {_ALIGNMENT} bytes",
+        f"pass {port.dtype}, dense and {layout}, aligned to {ALIGNMENT} bytes",
         f"{kind} '{port.name}'",
     )
 
@@ -69,10 +64,14 @@ class Binder:
         name = self._engine.device()
         return HOST if name == "cpu" else int(name.split()[0].removeprefix("cuda:"))
 
+    @functools.cached_property
+    def torch_calls(self) -> TorchCalls:
+        return TorchCalls(self._engine, self.gpu)
+
     def can_write(self, out: Mapping[str, Any]) -> bool:
         """Whether a run can write into these host arrays directly."""
         ports = [port for port in self._outputs if port.name in out]
-        return self.gpu == HOST and all(_fits(view_of(p.name, out[p.name], 0), p) for p in ports)
+        return self.gpu == HOST and all(fits(view_of(p.name, out[p.name], 0), p) for p in ports)
 
     def enqueue(
         self,
@@ -141,7 +140,7 @@ class Binder:
 
     def _input_view(self, port: TensorInfo, value: Any, stream: int) -> View:
         view = self._view("input", port, value, stream)
-        if _fits(view, port):
+        if fits(view, port):
             return view
         narrows = port.dtype == "float16" and "float" in view.dtype
         if (view.dtype == port.dtype or narrows) and len(view.shape) != len(port.shape):
@@ -165,7 +164,7 @@ class Binder:
                 "pass a tensor of that shape",
                 f"output '{port.name}'",
             )
-        if not _fits(view, port):
+        if not fits(view, port):
             raise _misfit("output", view, port)
         if isinstance(value, np.ndarray) and not value.flags.writeable:
             raise InputError("it is read-only", "pass a writable array", f"output '{port.name}'")

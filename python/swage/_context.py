@@ -35,6 +35,10 @@ def _to_torch(torch: Any, array: Any) -> Any:
     return torch.from_numpy(array)
 
 
+def _is_on_host(inputs: Mapping[str, Any], out: Mapping[str, Any]) -> bool:
+    return set(map(gpu_of, (*inputs.values(), *out.values()))) <= {HOST}
+
+
 class Context:
     """The memory for one run at a time, from `Engine.context`. Use one for each thread.
 
@@ -63,11 +67,10 @@ class Context:
         """
         expect_mapping(inputs)
         out = {} if out is None else expect_mapping(out)
-        is_on_host = all(gpu_of(value) == HOST for value in (*inputs.values(), *out.values()))
-        if is_on_host and not (out and self._binder.can_write(out)):
+        if _is_on_host(inputs, out) and not (out and self._binder.can_write(out)):
             return self._run_on_host(inputs, out)
         with self._lock:
-            results = self._binder.enqueue(self._native, inputs, out, stream)
+            results = self._enqueue(inputs, out, stream)
             if self._binder.checks_indices:
                 self._native.check()
         return results
@@ -78,12 +81,19 @@ class Context:
         """As `run` for tensors on the engine's device, but it leaves indices to `check`."""
         out = {} if out is None else expect_mapping(out)
         with self._lock:
-            return self._binder.enqueue(self._native, expect_mapping(inputs), out, stream)
+            return self._enqueue(expect_mapping(inputs), out, stream)
 
     def check(self) -> None:
         """Waits for the latest `enqueue`, and raises if one met an index out of range."""
         with self._lock:
             self._native.check()
+
+    def _enqueue(
+        self, inputs: Mapping[str, Any], out: Mapping[str, Any], stream: Any
+    ) -> dict[str, Any]:
+        binder, native = self._binder, self._native
+        results = binder.torch_calls.try_enqueue(native, inputs, out, stream)
+        return binder.enqueue(native, inputs, out, stream) if results is None else results
 
     def _run_on_host(self, inputs: Mapping[str, Any], out: Mapping[str, Any]) -> dict[str, Any]:
         arrays = dense_arrays(inputs)

@@ -8,10 +8,12 @@ import numpy as np
 
 from swage import _native
 from swage._errors import InputError
+from swage._info import TensorInfo
 
 Shape = tuple[int, ...]
 
 HOST = -1
+ALIGNMENT = 16
 _DLPACK_GPU = (2, 13)  # plain and managed memory
 _LEGACY_STREAM = 1  # what both protocols call stream 0
 
@@ -38,12 +40,26 @@ def dense_strides(shape: Shape, channels_last: bool = False) -> Shape:
     return tuple(strides)
 
 
-def is_dense(view: View, channels_last: bool) -> bool:
+def _is_dense(view: View, channels_last: bool) -> bool:
     if channels_last and len(view.shape) != 4:
         return False
     wanted = dense_strides(view.shape, channels_last)
     axes = zip(view.shape, view.strides, wanted, strict=True)
     return view.strides == wanted or 0 in view.shape or all(n == 1 or a == b for n, a, b in axes)
+
+
+def fits(view: View, port: TensorInfo) -> bool:
+    is_aligned = view.address % ALIGNMENT == 0
+    return view.dtype == port.dtype and is_aligned and _is_dense(view, port.channels_last)
+
+
+def torch_type_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def torch_stream(torch: Any, gpu: int) -> int:
+    # What PyTorch's compiled code calls: `current_stream` costs more than a launch.
+    return 0 if gpu == HOST else int(torch._C._cuda_getCurrentRawStream(gpu))
 
 
 def torch_of(value: object) -> Any:
@@ -77,9 +93,7 @@ def stream_handle(stream: Any) -> int:
 def stream_of(value: Any) -> int:
     """The stream on which the value's own library would work on it now."""
     if torch := torch_of(value):
-        return (
-            int(torch.cuda.current_stream(value.get_device()).cuda_stream) if value.is_cuda else 0
-        )
+        return torch_stream(torch, value.get_device())
     return int(getattr(value, "__cuda_array_interface__", {}).get("stream") or 0)
 
 
@@ -99,7 +113,7 @@ def _view_of_interface(name: str, value: Any, stream: int) -> View:
 def view_of(name: str, value: Any, stream: int) -> View:
     """A tensor of another stream is made ready for `stream`."""
     if torch_of(value):
-        dtype = str(value.dtype).removeprefix("torch.")
+        dtype = torch_type_name(value.dtype)
         return View(value.data_ptr(), tuple(value.shape), value.stride(), dtype, value)
     if isinstance(value, DeviceArray):
         value._prepare_for(stream)

@@ -126,6 +126,25 @@ def test_pytorch_tensors(device):
         np.testing.assert_allclose(y.cpu(), dense_output(same), atol=1e-5)
 
 
+def test_pytorch_tensors_are_checked_in_each_new_layout(device):
+    torch = pytest.importorskip("torch")
+    context, x = dense_engine(device).context(), normal(4, 4)
+    tensor, y = torch.from_numpy(x).to(device), torch.zeros(4, 3, device=device)
+    unaligned = torch.cat([tensor[0, :1], tensor.flatten()])[1:].view(4, 4)
+    calls = [(tensor, x), (-tensor, -x), (tensor.T, x.T), (unaligned, x), (tensor[:2], x[:2])]
+    results = [context.enqueue({"x": given})["y"] for given, _ in calls]
+    for result, (_, same) in zip(results, calls, strict=True):
+        np.testing.assert_allclose(result.cpu(), dense_output(same), atol=1e-5)
+    assert context.enqueue({"x": tensor}, out={"y": y})["y"] is y
+    np.testing.assert_allclose(y.cpu(), dense_output(x), atol=1e-5)
+    for name, bad in [("y", y[:2]), ("y", y.double()), ("y", y.T.contiguous().T), ("z", y)]:
+        with pytest.raises(swage.InputError, match=f"output '{name}'"):
+            context.enqueue({"x": tensor}, out={name: bad})
+    for name, bad in [("x", tensor.int()), ("x", tensor.repeat(3, 1)), ("x", y), ("z", tensor)]:
+        with pytest.raises(swage.InputError, match=f"'{name}'"):
+            context.enqueue({name: bad})
+
+
 @pytest.mark.gpu
 def test_work_is_ordered_on_the_callers_stream():
     torch = pytest.importorskip("torch")
