@@ -19,6 +19,7 @@ struct State {
   int n = 0;  // known once it is configured
 };
 
+// NOLINTBEGIN(bugprone-crtp-constructor-accessibility): each plugin inherits the constructor
 template <class Self, class Family>
 class Common : public Family {
  public:
@@ -69,6 +70,7 @@ class Static : public Common<Self, Family> {
     return this->run(batch, inputs[0], outputs[0], workspace, stream);
   }
 };
+// NOLINTEND(bugprone-crtp-constructor-accessibility)
 
 struct Plain final : Static<Plain, IPluginV2> {
   static constexpr const char* kName = "PowersV2";

@@ -3,6 +3,8 @@
 #define SWAGE_TENSORRT_VERSION 10
 #include <NvInfer.h>
 
+#include <new>
+
 #include "plugins/powers.h"
 
 using namespace nvinfer1;
@@ -23,7 +25,7 @@ class Powers final : public IPluginV3,
     if (type == PluginCapabilityType::kRUNTIME) return static_cast<IPluginV3OneRuntime*>(this);
     return static_cast<IPluginV3OneCore*>(this);
   }
-  IPluginV3* clone() noexcept override { return new Powers(factor_); }
+  IPluginV3* clone() noexcept override { return new (std::nothrow) Powers(factor_); }
   const char* getPluginName() const noexcept override { return kName; }
   const char* getPluginVersion() const noexcept override { return "1"; }
   const char* getPluginNamespace() const noexcept override { return ""; }
@@ -81,7 +83,7 @@ class Creator : public IPluginCreatorV3One {
   IPluginV3* createPlugin(const char*, const PluginFieldCollection* given,
                           TensorRTPhase) noexcept override {
     if (given->nbFields != 1) return nullptr;
-    return new Powers(*static_cast<const float*>(given->fields[0].data));
+    return new (std::nothrow) Powers(*static_cast<const float*>(given->fields[0].data));
   }
 
  private:

@@ -42,7 +42,7 @@ namespace nvinfer1 {
 
 enum class BuilderFlag : int32_t {
 #define SWAGE_FLAG(name, in_8, in_10) k##name = NV_TENSORRT_MAJOR == 8 ? (in_8) : (in_10),
-  SWAGE_BUILDER_FLAGS(SWAGE_FLAG)
+  SWAGE_BUILDER_FLAGS(SWAGE_FLAG)  // NOLINT(bugprone-branch-clone): some flags kept their bit
 #undef SWAGE_FLAG
 };
 using BuilderFlags = uint32_t;
@@ -196,8 +196,8 @@ class IBuilderConfig : public swage::tensorrt::Owned {
 
   void setDeviceType(const ILayer* layer, DeviceType type) { deviceTypes_[layer] = type; }
   bool isDeviceTypeSet(const ILayer* layer) const {
-    return deviceTypes_.find(layer) != deviceTypes_.end();
-  }  // NOLINT(readability-container-contains): C++11
+    return deviceTypes_.count(layer) != 0;  // NOLINT(readability-container-contains): C++11
+  }
   DeviceType getDeviceType(const ILayer* layer) const {
     return isDeviceTypeSet(layer) ? deviceTypes_.at(layer) : getDefaultDeviceType();
   }
