@@ -49,12 +49,14 @@ class TorchCalls:
         out: Mapping[str, Any],
         stream: Any,
     ) -> dict[str, Any] | None:
-        """Gives None, having started nothing, for a call that needs a copy or has a fault."""
+        """Gives None, having started nothing, if a tensor is not as the engine wants it."""
         torch = sys.modules.get("torch")
         if torch is None or not inputs:
             return None
+        # Held until the run has started, as a mapping may make its tensors on access.
+        given = (*inputs.items(), *out.items())
         layouts, rows = [], []
-        for name, tensor in (*inputs.items(), *out.items()):
+        for name, tensor in given:
             if not isinstance(tensor, torch.Tensor) or (address := tensor.data_ptr()) % ALIGNMENT:
                 return None
             shape = tuple(tensor.shape)
@@ -69,7 +71,7 @@ class TorchCalls:
         results = {}
         for name, new in planned.items():
             if new is None:
-                results[name] = out[name]
+                results[name] = dict(given)[name]
                 continue
             tensor = torch.empty_strided(new.shape, new.strides, dtype=new.dtype, device=new.device)
             results[name] = tensor

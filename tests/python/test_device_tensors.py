@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import UserDict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -143,6 +144,20 @@ def test_pytorch_tensors_are_checked_in_each_new_layout(device):
     for name, bad in [("x", tensor.int()), ("x", tensor.repeat(3, 1)), ("x", y), ("z", tensor)]:
         with pytest.raises(swage.InputError, match=f"'{name}'"):
             context.enqueue({name: bad})
+
+
+def test_tensors_made_on_access_live_through_the_run(device):
+    torch = pytest.importorskip("torch")
+
+    class Negated(UserDict):
+        def __getitem__(self, name):
+            return -self.data[name]
+
+    m, x = ModelWriter(), normal(1 << 12)
+    m.output(m.op("Sub", m.input("a", x), m.input("b", x), out="y"))
+    a = torch.from_numpy(x).to(device)
+    y = m.build(device=device).context().enqueue(Negated(a=a, b=3 * a))["y"]
+    np.testing.assert_allclose(y.cpu(), 2 * x, atol=1e-5)
 
 
 @pytest.mark.gpu
