@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "onnx/bounds.h"
 
 namespace swage::onnx {
 
@@ -26,6 +27,9 @@ class FoldingBuilder final : public Builder {
   // As known_sizes, but what only a run can tell becomes new dimensions, for which the host waits.
   // Nothing, if such an element has no upper bound.
   std::optional<std::vector<Dim>> read_sizes(Value value);
+
+  // As bounds_of, but with the ranges offered for inputs, which each run then checks.
+  Bounds bounds_in_profile(Value value);
 
  private:
   struct Offer {

@@ -48,13 +48,17 @@ const std::vector<Range>& FoldingBuilder::rely_on_values(Value input) {
   return std::ranges::find(offer.graph->inputs, offer.input, &Port::value)->values = offer.ranges;
 }
 
-std::optional<Range> FoldingBuilder::range_of(Value value) {
-  const Bounds bounds = bounds_of(value, [&](Value input) -> Bounds {
+Bounds FoldingBuilder::bounds_in_profile(Value value) {
+  return bounds_of(value, [&](Value input) -> Bounds {
     if (!offered_.contains(input)) return {};
     const std::vector<Range>& ranges = rely_on_values(input);
     return {static_cast<double>(std::ranges::min(ranges, {}, &Range::min).min),
             static_cast<double>(std::ranges::max(ranges, {}, &Range::max).max)};
   });
+}
+
+std::optional<Range> FoldingBuilder::range_of(Value value) {
+  const Bounds bounds = bounds_in_profile(value);
   if (std::abs(bounds.high) > kLargestBound) return std::nullopt;
   const auto high = static_cast<int64_t>(bounds.high);
   const auto low = static_cast<int64_t>(std::clamp(bounds.low, -kLargestBound, bounds.high));

@@ -66,7 +66,7 @@ class Repeater {
       most_trips_ = known_limit_->max();
     } else if (has_limit_) {
       most_trips_ = static_cast<int64_t>(
-          std::clamp<double>(bounds_of(repetition.limit).high, 1, kLargestExtent));
+          std::clamp<double>(b_.bounds_in_profile(repetition.limit).high, 1, kLargestExtent));
     }
   }
 
@@ -201,7 +201,7 @@ class Repeater {
   }
 
   Frame& outer_;
-  Builder& b_;
+  FoldingBuilder& b_;
   const Repetition& repetition_;
   const Step& step_;
   CarriedShapes shapes_;

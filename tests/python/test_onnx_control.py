@@ -181,6 +181,17 @@ def test_limit_from_data_has_room_up_to_its_bound(device):
     assert_matches_onnxruntime(model, inputs, device)
 
 
+def test_limit_from_an_input_has_room_for_its_range_of_values(device, tmp_path):
+    feeds = [
+        {"limit": ints(trips), "start": YES, "x": np.full(4, -3000, np.float32)}
+        for trips in (3, 2000)
+    ]
+    values = {"limit": (0, 10, 2000)}
+    engine = assert_all_match(counting_loop(), feeds, device, tmp_path, values=values)
+    with pytest.raises(swage.ShapeError, match=r"(?s)'limit'.*2001"):
+        engine.run(feeds[0] | {"limit": ints(2001)})
+
+
 def test_value_carried_past_a_later_reader(device, tmp_path):
     """The next `a` is ready before the last matmul reads the present one."""
     step = [
