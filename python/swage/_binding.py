@@ -65,8 +65,8 @@ class Binder:
         return HOST if name == "cpu" else int(name.split()[0].removeprefix("cuda:"))
 
     @functools.cached_property
-    def torch_calls(self) -> TorchCalls:
-        return TorchCalls(self._engine, self.gpu)
+    def _torch_calls(self) -> TorchCalls:
+        return TorchCalls(self._engine, self._inputs, self._outputs, self.gpu)
 
     def can_write(self, out: Mapping[str, Any]) -> bool:
         """Whether a run can write into these host arrays directly."""
@@ -80,6 +80,8 @@ class Binder:
         out: Mapping[str, Any],
         stream: Any,
     ) -> dict[str, Any]:
+        if (results := self._torch_calls.try_enqueue(context, inputs, out, stream)) is not None:
+            return results
         if inputs.keys() != self._input_names:
             _expect_names("input", inputs, self._inputs)
             missing = min(self._input_names - inputs.keys())

@@ -70,7 +70,7 @@ class Context:
         if _is_on_host(inputs, out) and not (out and self._binder.can_write(out)):
             return self._run_on_host(inputs, out)
         with self._lock:
-            results = self._enqueue(inputs, out, stream)
+            results = self._binder.enqueue(self._native, inputs, out, stream)
             if self._binder.checks_indices:
                 self._native.check()
         return results
@@ -81,19 +81,12 @@ class Context:
         """As `run` for tensors on the engine's device, but it leaves indices to `check`."""
         out = {} if out is None else expect_mapping(out)
         with self._lock:
-            return self._enqueue(expect_mapping(inputs), out, stream)
+            return self._binder.enqueue(self._native, expect_mapping(inputs), out, stream)
 
     def check(self) -> None:
         """Waits for the latest `enqueue`, and raises if one met an index out of range."""
         with self._lock:
             self._native.check()
-
-    def _enqueue(
-        self, inputs: Mapping[str, Any], out: Mapping[str, Any], stream: Any
-    ) -> dict[str, Any]:
-        binder, native = self._binder, self._native
-        results = binder.torch_calls.try_enqueue(native, inputs, out, stream)
-        return binder.enqueue(native, inputs, out, stream) if results is None else results
 
     def _run_on_host(self, inputs: Mapping[str, Any], out: Mapping[str, Any]) -> dict[str, Any]:
         arrays = dense_arrays(inputs)

@@ -35,11 +35,13 @@ _Layout = tuple[str, Any, Shape, Shape, int]
 
 
 class TorchCalls:
-    def __init__(self, engine: _native.Engine, gpu: int) -> None:
+    def __init__(
+        self, engine: _native.Engine, inputs: list[TensorInfo], outputs: list[TensorInfo], gpu: int
+    ) -> None:
         self._engine = engine
         self._gpu = gpu
-        self._inputs = [TensorInfo(*row) for row in engine.inputs()]
-        self._outputs = [TensorInfo(*row) for row in engine.outputs()]
+        self._inputs = inputs
+        self._outputs = outputs
         self._results_for = functools.lru_cache(256)(self._plan_results)
 
     def try_enqueue(
@@ -54,9 +56,9 @@ class TorchCalls:
         if torch is None or not inputs:
             return None
         # Held until the run has started, as a mapping may make its tensors on access.
-        given = (*inputs.items(), *out.items())
+        inputs, out = dict(inputs), dict(out)
         layouts, rows = [], []
-        for name, tensor in given:
+        for name, tensor in (*inputs.items(), *out.items()):
             if not isinstance(tensor, torch.Tensor) or (address := tensor.data_ptr()) % ALIGNMENT:
                 return None
             shape = tuple(tensor.shape)
@@ -71,7 +73,7 @@ class TorchCalls:
         results = {}
         for name, new in planned.items():
             if new is None:
-                results[name] = dict(given)[name]
+                results[name] = out[name]
                 continue
             tensor = torch.empty_strided(new.shape, new.strides, dtype=new.dtype, device=new.device)
             results[name] = tensor
