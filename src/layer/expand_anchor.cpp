@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "layer/layer.h"
+#include "layer/symbols.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/pool.h"
@@ -103,7 +104,10 @@ class Expansion {
     for (int axis = 0; axis < view.rank(); ++axis) {
       if (view.shape[axis] == 1) at[axis] = 0;
     }
-    return code_.load(view.buffer, layer_.buffers[view.buffer].dtype, view.address(at));
+    // A padded window loads even from an image with no pixels.
+    const bool slides = operand == 0 && !layer_.anchor.is<op::MatMul>();
+    const Dim exists = slides ? has_elements({view.shape.begin() + 2, view.shape.end()}) : 1;
+    return code_.load(view.buffer, layer_.buffers[view.buffer].dtype, view.address(at) * exists);
   }
 
   std::vector<Dim> open_window(Shape window) {

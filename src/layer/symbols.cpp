@@ -41,6 +41,8 @@ std::map<std::string, Range> symbols_of(const Layer& layer) {
   return symbols;
 }
 
+Dim has_elements(const Shape& shape) { return min(max(product(shape), 0), 1); }
+
 bool has_8_bit_buffer(const Layer& layer) {
   return std::ranges::any_of(layer.buffers,
                              [](const BufferUse& use) { return is_8_bit(use.dtype); });

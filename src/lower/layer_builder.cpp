@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/element.h"
+#include "layer/symbols.h"
 #include "ops/cast.h"
 #include "ops/check_index.h"
 #include "ops/constant.h"
@@ -110,7 +112,7 @@ int LayerBuilder::pull(Value value, const Coordinates& at) {
     const View& view = placement_.view_of(value);
     return load(view, view.address(at));
   }
-  std::pair key = {value, to_string(at)};
+  std::pair key = {value, to_string(at) + exists_.str()};
   if (const auto found = pulled_.find(key); found != pulled_.end()) return found->second;
   const int result = evaluate(node, at);
   draft_.credit(node);
@@ -204,8 +206,7 @@ int LayerBuilder::pad(const Node& node, const Coordinates& at) {
   const auto& pad = *node.op.as<op::Pad>();
   const Shape& shape = node.inputs[0].shape();
   const int fill = pull(node.inputs[1], Coordinates(node.inputs[1].rank()));
-  const Dim has_elements = min(max(product(shape), 0), 1);
-  if (has_elements == 0) return fill;
+  if (has_elements(shape) == 0) return fill;
   Coordinates inner = at;
   std::vector<int> conditions;
   for (size_t axis = 0; axis < at.size(); ++axis) {
@@ -214,9 +215,11 @@ int LayerBuilder::pad(const Node& node, const Coordinates& at) {
       conditions.push_back(code_.inside(position, shape[axis]));
       inner[axis] = max(min(position, shape[axis] - 1), 0);
     }
-    inner[axis] *= has_elements;
   }
-  return code_.select_if_all(conditions, pull(node.inputs[0], inner), fill);
+  const Dim outer = std::exchange(exists_, exists_ * has_elements(shape));
+  const int value = pull(node.inputs[0], inner);
+  exists_ = outer;
+  return code_.select_if_all(conditions, value, fill);
 }
 
 int LayerBuilder::size_list(const Node& node, const Coordinates& at) {
@@ -268,6 +271,7 @@ int LayerBuilder::gather(const Node& node, const Coordinates& at) {
   const Axes& axes = node.op.as<op::Gather>()->axes;
   const View data = graph_.operand({&node, 0});
   Coordinates fixed = broadcast_coordinates(at, data.shape);
+  const Dim exists = exists_ * has_elements(data.shape);
   int offset = code_.integer(DType::i64, 0);
   int64_t divisor = 0;
   for (size_t j = 0; j < axes.size(); ++j) {
@@ -275,7 +279,7 @@ int LayerBuilder::gather(const Node& node, const Coordinates& at) {
     const int given = pull(index, broadcast_coordinates(at, index.shape()));
     const int below = code_.apply(Fn::min, {given, code_.index(data.shape[axes[j]] - 1)});
     const int clamped = code_.apply(Fn::max, {below, code_.integer(DType::i64, 0)});
-    const Dim& stride = data.strides[axes[j]];
+    const Dim stride = data.strides[axes[j]] * exists;
     const int step = code_.apply(Fn::mul, {clamped, code_.index(stride)});
     offset = j == 0 ? step : code_.apply(Fn::add, {offset, step});
     divisor = std::gcd(divisor, stride.known_divisor());
@@ -285,7 +289,7 @@ int LayerBuilder::gather(const Node& node, const Coordinates& at) {
                     .type = compute_type(graph_.writer().buffer(data).dtype),
                     .args = {offset},
                     .buffer = draft_.use_buffer(data.buffer),
-                    .index = data.address(fixed),
+                    .index = data.address(fixed) * exists,
                     .integer = divisor});
 }
 
@@ -295,8 +299,10 @@ int LayerBuilder::check_index(const Node& node, const Coordinates& at) {
   const int extent = code_.index(node.op.as<op::CheckIndex>()->extent);
   const int index = code_.apply(Fn::select, {code_.apply(Fn::less, {given, zero}),
                                              code_.apply(Fn::add, {given, extent}), given});
-  const int is_bad = code_.apply(Fn::bit_or, {code_.apply(Fn::less, {index, zero}),
-                                              code_.apply(Fn::less_equal, {extent, index})});
+  const int outside = code_.apply(Fn::bit_or, {code_.apply(Fn::less, {index, zero}),
+                                               code_.apply(Fn::less_equal, {extent, index})});
+  const int is_bad =
+      code_.select_if_all({code_.inside(0, exists_)}, outside, code_.integer(DType::boolean, 0));
   return code_.add({.kind = Instruction::Kind::flag,
                     .type = DType::i64,
                     .args = {index, is_bad},
@@ -304,7 +310,8 @@ int LayerBuilder::check_index(const Node& node, const Coordinates& at) {
 }
 
 int LayerBuilder::load(const View& view, const Dim& address) {
-  return code_.load(draft_.use_buffer(view.buffer), graph_.writer().buffer(view).dtype, address);
+  return code_.load(draft_.use_buffer(view.buffer), graph_.writer().buffer(view).dtype,
+                    address * exists_);
 }
 
 int LayerBuilder::store(int value, const View& view, const Dim& address) {

@@ -51,6 +51,9 @@ class LayerBuilder {
   const Node* root_ = nullptr;
   std::optional<int> stored_root_;
 
+  // 0 under the padding of an empty tensor, whose loads then take their buffers' first elements.
+  Dim exists_ = 1;
+
   // The coordinates in the anchor's input, and in the input of each view between it and the root.
   std::unordered_map<const Node*, Coordinates> known_inputs_;
   std::map<std::pair<Value, std::string>, int> pulled_;
