@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,25 @@ def installed(request, tmp_path_factory):
 
 def test_the_wheel_is_small():
     assert the_wheel().stat().st_size < 30e6
+
+
+def test_the_wheel_has_the_licences_of_what_it_holds():
+    with zipfile.ZipFile(the_wheel()) as wheel:
+        names = wheel.namelist()
+        texts = {
+            found[1]: wheel.read(name).decode()
+            for name in names
+            if (found := re.search(r"dist-info/licenses/(.*[^/])$", name))
+        }
+    bundled = {name.lower() for name in re.findall(r"\.libs/lib(\w+)-", " ".join(names))}
+    assert "dnnl" in bundled
+    packaged_as = {"crypto": "ssl"}
+    compiled_in = "cli11 flatbuffers nanobind nlohmann nvtx protozero robin-map stb xxhash"
+    for library in bundled | set(compiled_in.split()):
+        [text] = (text for name, text in texts.items() if packaged_as.get(library, library) in name)
+        assert "copyright" in text.lower()
+        for common in re.findall(r"/usr/share/(common-licenses/[\w.-]*\w)", text):
+            assert common in texts
 
 
 @pytest.mark.parametrize("installed", ["wheel"], indirect=True, scope="module")
