@@ -1,5 +1,6 @@
 """Samples stream: the peak of a build's memory does not depend on how many there are."""
 
+import os
 import subprocess
 import sys
 
@@ -29,9 +30,11 @@ swage.build("model.onnx", device=device, precision="int8", calibrate=samples)
 
 
 @pytest.fixture
-def assert_steady(tmp_path):
+def assert_steady(tmp_path, monkeypatch):
     """Takes a function from the number of samples to a command."""
     (tmp_path / "model.onnx").write_bytes(dense_stack({"/a": 1, "/b": 1}, SHAPE))
+    # AddressSanitizer would hold back 256 MB of what is freed.
+    monkeypatch.setenv("ASAN_OPTIONS", os.getenv("ASAN_OPTIONS", "") + ":quarantine_size_mb=1")
 
     def check(command_for):
         def peak_mb(count):
