@@ -68,6 +68,12 @@ T modulo(T a, T b) {
   return rest != 0 && (rest < T{}) != (b < T{}) ? rest + b : rest;
 }
 
+// A NaN stays one, and the sum turns -0 into 0.
+template <class T>
+T sign_of(T a) {
+  return a > T{} ? 1 : (a < T{} ? T(-1) : a + T{});
+}
+
 template <std::integral T>
 T quotient(T a, T b) {
   if (std::signed_integral<T> && b == T(-1)) return static_cast<T>(-static_cast<uint64_t>(a));
@@ -94,7 +100,7 @@ T shifted_right(T a, T amount) {
 template <class T>
 void apply_to_any(Fn fn, const Lanes& lanes) {
   switch (fn) {
-    case Fn::sign: return unary<T>(lanes, [](T a) { return a > T{} ? 1 : (a < T{} ? T(-1) : a); });
+    case Fn::sign: return unary<T>(lanes, sign_of<T>);
     case Fn::rem: return binary<T>(lanes, remainder_of<T>);
     case Fn::mod: return binary<T>(lanes, modulo<T>);
     case Fn::min: return binary<T>(lanes, kSmaller);

@@ -41,6 +41,17 @@ def test_large_integers_stay_exact(device, modulus):
     check(m, device)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_the_sign_of_negative_zero_is_positive_zero(device, dtype):
+    x = np.array([-0.0, 0.0, -3, 0.5, -np.inf, np.nan], dtype)
+    m = ModelWriter()
+    m.input("x", x)
+    m.output(m.op("Sign", "x"), m.op("Sign", x))  # on the device, and folded
+    for y in m.build(device=device).run(m.feeds).values():
+        np.testing.assert_array_equal(y, np.sign(x), strict=True)
+        assert not np.signbit(y[:2]).any()
+
+
 @pytest.mark.parametrize("width", [4, 11, 16])
 def test_slices_walk_backwards_and_clamp_at_run_time(device, width):
     m = ModelWriter()

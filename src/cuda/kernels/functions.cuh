@@ -53,7 +53,7 @@ INLINE T abs(T a) {
 
 template <class T>
 INLINE T sign(T a) {
-  return a > T{0} ? T{1} : (T{0} > a ? static_cast<T>(-1) : a);
+  return a > T{0} ? T{1} : (T{0} > a ? static_cast<T>(-1) : abs(a));
 }
 
 template <class T>
