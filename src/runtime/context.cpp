@@ -13,7 +13,8 @@ ContextState::ContextState(std::shared_ptr<EngineState> engine, const ContextOpt
     : engine_(std::move(engine)),
       device_(engine_->device()),
       options_(options),
-      arena_(device_.allocate(engine_->info().arena_bytes)),
+      // It also stands in for empty tensors, whose first elements a kernel may load and discard.
+      arena_(device_.allocate(std::max<size_t>(engine_->info().arena_bytes, kBindingAlignment))),
       status_(engine_->plan(), device_),
       bindings_(engine_->info(), arena_.get()),
       has_value_ranges_(has_value_ranges(engine_->plan())) {
@@ -161,7 +162,8 @@ TensorMap ContextState::run_in_place(std::span<const Tensor* const> inputs, cons
   }
   std::vector<void*> addresses;
   addresses.reserve(tensors.size());
-  for (Tensor& tensor : tensors) addresses.push_back(tensor.data());
+  for (Tensor& tensor : tensors)
+    addresses.push_back(tensor.size() == 0 ? arena_.get() : tensor.data());
   execute(run, addresses, nullptr);
 
   TensorMap outputs;

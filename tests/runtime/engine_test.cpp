@@ -204,6 +204,16 @@ TEST_P(EngineTest, TakesScalarsAndEmptyOrUnalignedTensors) {
   EXPECT_THAT(context.output_shape("y"), ElementsAre(0));
 }
 
+TEST_P(EngineTest, NeverReadsAtTheAddressOfAnEmptyInput) {
+  Network net;
+  net.output("y", net.pad(net.input("x", DType::f32, {"length"}), {1}, {1}));
+  const Engine engine =
+      build(net, {.device = device(),
+                  .profiles = {{{{"x", ShapeRange(Extents{0}, Extents{2}, Extents{4})}}}}});
+  const Tensor y = engine.context().run({{"x", Tensor::borrow(DType::f32, {0}, nullptr)}}).at("y");
+  EXPECT_THAT(y.values<float>(), ElementsAre(0, 0));
+}
+
 TEST_P(EngineTest, RefusesWrongInputsAndThenStillRuns) {
   Context context = block_engine().context();
   const TensorMap good = block_inputs(2);
