@@ -25,10 +25,15 @@ std::vector<std::filesystem::path> nvrtc_folders() {
 
 void* open_nvrtc() {
   for (const std::filesystem::path& folder : nvrtc_folders()) {
+    void* library = dlopen((folder / "libnvrtc.so.13").c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) continue;
     // NVRTC opens its built-ins by name alone, which fails outside the search path.
-    dlopen((folder / "libnvrtc-builtins.so.13.0").c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (void* library = dlopen((folder / "libnvrtc.so.13").c_str(), RTLD_NOW | RTLD_LOCAL))
-      return library;
+    int major = 0;
+    int minor = 0;
+    reinterpret_cast<decltype(&nvrtcVersion)>(dlsym(library, "nvrtcVersion"))(&major, &minor);
+    dlopen((folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(),
+           RTLD_NOW | RTLD_LOCAL);
+    return library;
   }
   throw DeviceError(
       {.cause = "building for a GPU needs NVRTC 13 (libnvrtc.so.13), which was not found",
@@ -64,7 +69,7 @@ const Nvrtc& nvrtc() {
 void check(nvrtcResult result) {
   if (result == NVRTC_SUCCESS) return;
   throw DeviceError({.cause = fmt::format("NVRTC failed: {}", nvrtc().nvrtcGetErrorString(result)),
-                     .cure = "check that NVRTC 13.0 is installed whole"});
+                     .cure = "check that NVRTC 13 is installed whole"});
 }
 
 std::string read_log(nvrtcProgram program) {
