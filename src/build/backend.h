@@ -25,6 +25,8 @@ struct Candidate {
 
   // Refers to the layer, which must outlive it.
   std::function<Realization()> realize = {};
+
+  std::string basis = {};  // what the estimate was made from, for fitting the cost model
 };
 
 // What lowering must provide for a back end's tactics.
@@ -44,6 +46,9 @@ struct StoragePolicy {
   // Whether expressions may have a `store` instruction.
   bool stores_twice = false;
 
+  // Whether it may have candidates for joint layers, and expressions may have statistics.
+  bool joins_layers = false;
+
   // Whether convolutions and matmuls have fast kernels for such operands.
   bool multiplies_int8 = false, multiplies_fp8 = false;
 };
@@ -56,7 +61,8 @@ class Backend {
   virtual std::string target() const = 0;
   virtual StoragePolicy storage() const = 0;
 
-  // At least one, and exactly one of them plain.
+  // At least one, and exactly one of them plain; but a joint layer has no plain one, and may have
+  // none.
   virtual std::vector<Candidate> candidates(const Layer& layer) const = 0;
 
   // All but the source that a compiled module or its timing depends on.

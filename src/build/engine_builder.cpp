@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "lower/graph_lowering.h"
 #include "lower/lower.h"
+#include "lower/norm_folding.h"
 #include "runtime/make_engine.h"
 #include "runtime/open_device.h"
 
@@ -35,20 +38,35 @@ void EngineBuilder::add_program(Graph graph, PassOptions passes) {
 
 void EngineBuilder::add_tapped_program(Graph graph, const Tap& tap) {
   assembler_.begin_program(graph);
-  const lower::Schedule schedule = lower_with(tap, graph);
-  dump_.write("layers.txt", [&] { return print_schedule(schedule); });
+  // Folding changes the rounding a little, which the trials for `max_error` have not seen.
+  std::optional<Graph> folded =
+      joins_layers() && !options_.max_error ? lower::with_folded_norms(graph) : std::nullopt;
+  Tuned best = tune_schedule(lower_with(tap, graph));
+  if (folded) {
+    Tuned other = tune_schedule(lower_with(tap, *folded));
+    if (other.is_faster_than(best)) best = std::move(other);
+  }
+  dump_.write("layers.txt", [&] { return print_schedule(best.schedule); });
+  for (size_t i = 0; i < best.choices.size(); ++i) {
+    const std::string& source = best.choices[i].realization.source;
+    if (!source.empty()) dump_.write(fmt::format("layer-{}.cu", i), [&] { return source; });
+  }
+  assembler_.add_steps(best.schedule, best.choices);
+}
+
+// Probes keep the layers as they are, and without our own kernels the libraries take single ones.
+bool EngineBuilder::joins_layers() const {
+  return measures_ && backend_->storage().joins_layers &&
+         (options_.tactics.empty() || std::ranges::count(options_.tactics, "own") > 0);
+}
+
+Tuned EngineBuilder::tune_schedule(const lower::Schedule& schedule) {
   runtime::Device* bench = measures_ ? device_.get() : nullptr;
   const std::unique_ptr<Libraries> libraries =
       bench && !bench->is_host() ? make_cuda_libraries(*bench, options_.tactics, schedule)
                                  : nullptr;
-  const std::vector<Choice> choices =
-      tune(schedule.layers, {*backend_, compiler_, bench, cache_folder_, options_.progress,
-                             libraries.get(), options_.timings});
-  for (size_t i = 0; i < choices.size(); ++i) {
-    const std::string& source = choices[i].realization.source;
-    if (!source.empty()) dump_.write(fmt::format("layer-{}.cu", i), [&] { return source; });
-  }
-  assembler_.add_steps(schedule, choices);
+  return tune(schedule, {*backend_, compiler_, bench, cache_folder_, options_.progress,
+                         libraries.get(), options_.timings, joins_layers()});
 }
 
 Engine EngineBuilder::finish() && {

@@ -33,6 +33,8 @@ class EngineBuilder {
  private:
   EngineBuilder(BuildOptions options, bool measures);
 
+  bool joins_layers() const;
+  Tuned tune_schedule(const lower::Schedule& schedule);
   lower::Schedule lower_with(const Tap& tap, Graph& graph);
   void dump_graph(std::string_view stage, const Graph& graph);
 

@@ -48,20 +48,20 @@ std::string LibraryContest::rivals(const lower::ScheduledLayer& entry,
   return libraries_->rivals(entry.layer);
 }
 
-std::optional<Choice> LibraryContest::challenge(const lower::ScheduledLayer& entry, double own_us,
-                                                TrialBench& bench) {
+std::optional<LibraryContest::Winner> LibraryContest::challenge(const lower::ScheduledLayer& entry,
+                                                                double own_us, TrialBench& bench) {
   double best_us = std::numeric_limits<double>::infinity();
   if (!libraries_->preferred()) {
     if (own_us < kShortestUs || spent_ > kMostTuningTime) return std::nullopt;
     best_us = (own_us - kMarginUs) / kMarginFactor;
   }
   const auto start = std::chrono::steady_clock::now();
-  std::optional<Choice> best;
+  std::optional<Winner> best;
   for (const Candidate& candidate : libraries_->candidates(entry)) {
     const Choice choice = {candidate.name, candidate.realize()};
     if (const std::optional<double> us = try_out(entry.name, choice, bench); us && *us < best_us) {
       best_us = *us;
-      best = choice;
+      best = {choice, *us};
     }
   }
   spent_ += std::chrono::steady_clock::now() - start;

@@ -13,6 +13,11 @@ namespace swage {
 // Decides for which layers the libraries are tried, and whether one of them wins.
 class LibraryContest {
  public:
+  struct Winner {
+    Choice choice;
+    double us = 0;
+  };
+
   // Null stands for no libraries.
   explicit LibraryContest(Libraries* libraries) : libraries_(libraries) {}
 
@@ -24,7 +29,7 @@ class LibraryContest {
   std::string rivals(const lower::ScheduledLayer& entry, double own_estimate_us) const;
 
   // For a layer that has rivals. `bench` must have been started with it.
-  std::optional<Choice> challenge(const lower::ScheduledLayer& entry, double own_us,
+  std::optional<Winner> challenge(const lower::ScheduledLayer& entry, double own_us,
                                   TrialBench& bench);
 
  private:

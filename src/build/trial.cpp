@@ -1,33 +1,21 @@
 #include "build/trial.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <numeric>
-#include <random>
 
 #include "base/element.h"
+#include "layer/buffer_uses.h"
 #include "layer/symbols.h"
 #include "measure/timing.h"
 
 namespace swage {
 namespace {
 
-// Not a power of two, so that the pattern does not repeat in step with a tensor's rows.
-constexpr int64_t kPatternBytes = int64_t{8} * 131071;
 constexpr int64_t kChunk = 4096;
 
 double rounding_of(DType dtype) {
   if (is_8_bit(dtype)) return dtype == DType::f8e4m3 ? 0.13 : 0.26;  // one step
   return size_of(dtype) == 2 ? 1e-2 : 2e-3;
-}
-
-// 8-bit values are small and coarse, so that their sums are exact and seldom saturate a level.
-float trial_value(DType dtype, float uniform) {
-  if (!is_8_bit(dtype)) return is_float(dtype) ? uniform : static_cast<float>(uniform > 0);
-  const float level = std::round(2.49F * uniform);
-  if (dtype == DType::u8) return level + 2;
-  return is_float(dtype) ? level / 2 : level;
 }
 
 // For each chunk of two buffers of `n` elements, counts those that differ by more than rounding.
@@ -68,147 +56,137 @@ Layer comparison_layer(DType compared) {
 }  // namespace
 
 TrialBench::TrialBench(const Backend& backend, runtime::Device& device, ModuleCompiler& compiler)
-    : backend_(backend), device_(device), compiler_(compiler), stream_(device.create_stream()) {
-  Tensor ones(DType::u8, {kPatternBytes});
-  std::memset(ones.data(), 0xFF, ones.byte_size());
-  poison_ = upload(ones);
-}
+    : backend_(backend), device_(device), compiler_(compiler), data_(device) {}
 
-void TrialBench::start(const Layer& layer, const Realization& plain) {
+void TrialBench::start(const Layer& layer, const std::vector<Step>& reference) {
   layer_ = &layer;
   sizes_.clear();
   for (const auto& [name, range] : symbols_of(layer)) sizes_[name] = range.opt;
-  std::vector<size_t> bytes;
-  bytes.reserve(layer.buffers.size() + 2);
-  for (const BufferUse& buffer : layer.buffers)
-    bytes.push_back(buffer.size.opt() * size_of(buffer.dtype));
-  result_size_ = layer.buffers[layer.store_buffer].size.opt();
-  result_bytes_ = bytes[layer.store_buffer];
-  bytes.insert(bytes.end(), {result_bytes_, (result_size_ / kChunk + 1) * sizeof(int32_t)});
+  results_.clear();
+  for (const int buffer : buffers_written(layer)) results_.push_back({buffer});
+  allocate();
+  for (int i = 0; i < std::ssize(layer.buffers); ++i)
+    data_.fill_randomly(addresses_[i], bytes_of(i), layer.buffers[i].dtype);
+  device_.synchronize(data_.stream());
 
-  std::vector<size_t> offsets = {0};
-  for (const size_t size : bytes)
-    offsets.push_back(offsets.back() + (size / plan::kAlignment + 1) * plan::kAlignment);
-  if (offsets.back() > memory_bytes_) {
-    memory_.reset();
-    memory_ = device_.allocate(memory_bytes_ = offsets.back());
-  }
-  const auto address = [&](size_t i) -> void* {
-    return static_cast<std::byte*>(memory_.get()) + offsets[i];
-  };
-  addresses_.clear();
-  for (size_t i = 0; i < layer.buffers.size(); ++i) {
-    addresses_.push_back(address(i));
-    fill(address(i), bytes[i], random_pattern(layer.buffers[i].dtype));
-  }
-  expected_ = address(layer.buffers.size());
-  counts_ = address(layer.buffers.size() + 1);
-  device_.synchronize(stream_.get());
-
-  run_poisoned(load(plain, layer, addresses_));
-  device_.copy(expected_, addresses_[layer.store_buffer], result_bytes_, stream_.get());
+  std::vector<KernelPtr> kernels;
+  kernels.reserve(reference.size());
+  for (const Step& step : reference) kernels.push_back(load(step));
+  run_poisoned(std::move(kernels));
+  for (const Result& result : results_)
+    device_.copy(result.expected, addresses_[result.buffer], bytes_of(result.buffer),
+                 data_.stream());
 }
 
 std::optional<double> TrialBench::measure(const Realization& candidate) {
-  const KernelPtr kernel = load(candidate, *layer_, addresses_);
-  const double first_ms = run_poisoned(kernel);
+  const KernelPtr kernel = load({candidate});
+  const double first_ms = run_poisoned({kernel});
   // A step such as `round` or `less` turns a few rounding differences into large ones.
   constexpr int64_t kElementsPerExcusedMismatch = 2000;
-  if (count_mismatches(expected_) > result_size_ / kElementsPerExcusedMismatch) return std::nullopt;
+  for (const Result& result : results_) {
+    if (count_mismatches(result) >
+        layer_->buffers[result.buffer].size.opt() / kElementsPerExcusedMismatch)
+      return std::nullopt;
+  }
 
   const int chain = static_cast<int>(std::clamp(0.5 / first_ms, 1.0, 12.0));
   const auto sequence = device_.sequence(std::vector(chain, kernel), {});
-  const auto run = [&] { sequence->run({sizes_, addresses_}, stream_.get()); };
+  const auto run = [&] { sequence->run({sizes_, addresses_}, data_.stream()); };
   const int runs = first_ms > 1 ? 5 : 9;
-  return summarize(measure::time_runs({device_, stream_.get(), run}, runs)).p25 * 1000 / chain;
+  return summarize(measure::time_runs({device_, data_.stream(), run}, runs)).p25 * 1000 / chain;
 }
 
 bool TrialBench::keeps_nan(const Realization& candidate) {
-  const KernelPtr kernel = load(candidate, *layer_, addresses_);
-  const int number = layer_->operands[0].buffer;
-  const BufferUse& operand = layer_->buffers[number];
-  const auto fill_operand = [&](const runtime::Memory& pattern) {
-    fill(addresses_[number], operand.size.opt() * size_of(operand.dtype), pattern);
-    device_.synchronize(stream_.get());
+  const KernelPtr kernel = load({candidate});
+  const int operand = layer_->operands[0].buffer;
+  const auto restore = [&] {
+    data_.fill_randomly(addresses_[operand], bytes_of(operand), layer_->buffers[operand].dtype);
+    device_.synchronize(data_.stream());
   };
-  fill_operand(poison_);
+  data_.poison(addresses_[operand], bytes_of(operand));
   try {
-    run_poisoned(kernel);
+    run_poisoned({kernel});
   } catch (...) {
-    fill_operand(random_pattern(operand.dtype));
+    restore();
     throw;
   }
-  fill_operand(random_pattern(operand.dtype));
-  const runtime::Memory nans = device_.allocate(result_bytes_);
-  fill(nans.get(), result_bytes_, poison_);
-  return count_mismatches(nans.get()) == 0;
+  restore();
+  const int buffer = layer_->store_buffer;
+  const runtime::Memory nans = device_.allocate(bytes_of(buffer));
+  data_.poison(nans.get(), bytes_of(buffer));
+  return count_mismatches({buffer, nans.get()}) == 0;
 }
 
-TrialBench::KernelPtr TrialBench::load(const Realization& realization, const Layer& layer,
-                                       std::span<void* const> addresses) {
+size_t TrialBench::bytes_of(int buffer) const {
+  const BufferUse& use = layer_->buffers[buffer];
+  return use.size.opt() * size_of(use.dtype);
+}
+
+void TrialBench::allocate() {
+  std::vector<std::pair<void**, size_t>> places;
+  size_t total = 0;
+  const auto reserve = [&](void*& address, size_t bytes) {
+    places.emplace_back(&address, total);
+    total += (bytes / plan::kAlignment + 1) * plan::kAlignment;
+  };
+  addresses_.resize(layer_->buffers.size());
+  for (int i = 0; i < std::ssize(addresses_); ++i) reserve(addresses_[i], bytes_of(i));
+  for (Result& result : results_) reserve(result.expected, bytes_of(result.buffer));
+  reserve(counts_, (total / kChunk + 1) * sizeof(int32_t));
+  if (total > memory_bytes_) {
+    memory_.reset();
+    memory_ = device_.allocate(memory_bytes_ = total);
+  }
+  for (const auto& [address, offset] : places)
+    *address = static_cast<std::byte*>(memory_.get()) + offset;
+}
+
+TrialBench::KernelPtr TrialBench::load(const Step& step) {
+  std::vector<int> buffers = step.buffers;
+  std::vector<void*> constants;
+  for (int i = 0; i < std::ssize(addresses_); ++i) {
+    if (step.buffers.empty()) buffers.push_back(i);
+    constants.push_back(layer_->buffers[i].constant ? addresses_[i] : nullptr);
+  }
+  return load(step.realization, std::move(buffers), constants);
+}
+
+TrialBench::KernelPtr TrialBench::load(const Realization& realization, std::vector<int> buffers,
+                                       std::span<void* const> constants) {
   plan::Step step;
   step.payload = realization.payload;
-  std::vector<void*> constants;
-  for (int i = 0; i < std::ssize(layer.buffers); ++i) {
-    step.buffers.push_back(i);
-    constants.push_back(layer.buffers[i].constant ? addresses[i] : nullptr);
-  }
+  step.buffers = std::move(buffers);
   auto module = realization.source.empty()
                     ? nullptr
                     : device_.load_module(compiler_.binary(realization.source));
   return device_.load_kernel(step, std::move(module), constants);
 }
 
-double TrialBench::run_poisoned(const KernelPtr& kernel) {
-  fill(addresses_[layer_->store_buffer], result_bytes_, poison_);
-  const auto sequence = device_.sequence({kernel}, {.graphs = false});
-  const auto run = [&] { sequence->run({sizes_, addresses_}, stream_.get()); };
-  return measure::time_runs({device_, stream_.get(), run}, 1)[0];
+double TrialBench::run_poisoned(std::vector<KernelPtr> kernels) {
+  for (const Result& result : results_)
+    data_.poison(addresses_[result.buffer], bytes_of(result.buffer));
+  const auto sequence = device_.sequence(std::move(kernels), {.graphs = false});
+  const auto run = [&] { sequence->run({sizes_, addresses_}, data_.stream()); };
+  return measure::time_runs({device_, data_.stream(), run}, 1)[0];
 }
 
-// The filled part doubles with each copy.
-void TrialBench::fill(void* address, size_t bytes, const runtime::Memory& pattern) {
-  size_t done = std::min<size_t>(bytes, kPatternBytes);
-  device_.copy(address, pattern.get(), done, stream_.get());
-  for (; done < bytes; done *= 2) {
-    device_.copy(static_cast<std::byte*>(address) + done, address, std::min(done, bytes - done),
-                 stream_.get());
-  }
-}
-
-runtime::Memory TrialBench::upload(const Tensor& tensor) {
-  runtime::Memory memory = device_.allocate(tensor.byte_size());
-  device_.copy(memory.get(), tensor.data(), tensor.byte_size(), stream_.get());
-  device_.synchronize(stream_.get());
-  return memory;
-}
-
-const runtime::Memory& TrialBench::random_pattern(DType dtype) {
-  runtime::Memory& pattern = patterns_[dtype];
-  if (pattern) return pattern;
-  Tensor values(DType::f32, {kPatternBytes / static_cast<int64_t>(size_of(dtype))});
-  std::minstd_rand engine(static_cast<unsigned>(dtype) + 1);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  for (float& value : values.values<float>()) value = trial_value(dtype, uniform(engine));
-  return pattern = upload(values.cast(dtype));
-}
-
-int64_t TrialBench::count_mismatches(void* expected) {
-  if (result_size_ == 0) return 0;
-  const DType dtype = layer_->buffers[layer_->store_buffer].dtype;
-  const std::vector<void*> addresses = {addresses_[layer_->store_buffer], expected, counts_};
-  KernelPtr& comparison = comparisons_[dtype];
+int64_t TrialBench::count_mismatches(const Result& result) {
+  const BufferUse& use = layer_->buffers[result.buffer];
+  const int64_t size = use.size.opt();
+  if (size == 0) return 0;
+  const std::vector<void*> addresses = {addresses_[result.buffer], result.expected, counts_};
+  KernelPtr& comparison = comparisons_[use.dtype];
   if (!comparison) {
-    const Layer layer = comparison_layer(dtype);
+    const Layer layer = comparison_layer(use.dtype);
     const std::vector<Candidate> candidates = backend_.candidates(layer);
     comparison = load(std::ranges::min_element(candidates, {}, &Candidate::estimate_us)->realize(),
-                      layer, addresses);
+                      {0, 1, 2}, std::vector<void*>(3));
   }
   device_.sequence({comparison}, {.graphs = false})
-      ->run({{{"n", result_size_}}, addresses}, stream_.get());
-  std::vector<int32_t> counts((result_size_ + kChunk - 1) / kChunk);
-  device_.copy(counts.data(), counts_, counts.size() * sizeof(int32_t), stream_.get());
-  device_.synchronize(stream_.get());
+      ->run({{{"n", size}}, addresses}, data_.stream());
+  std::vector<int32_t> counts((size + kChunk - 1) / kChunk);
+  device_.copy(counts.data(), counts_, counts.size() * sizeof(int32_t), data_.stream());
+  device_.synchronize(data_.stream());
   return std::accumulate(counts.begin(), counts.end(), int64_t{0});
 }
 

@@ -2,22 +2,29 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "build/module_compiler.h"
+#include "build/trial_data.h"
 
 namespace swage {
 
 // Runs the candidates of one layer at a time on a device: at the `opt` sizes, on random values.
 class TrialBench {
  public:
+  struct Step {
+    Realization realization;
+    std::vector<int> buffers = {};  // among the layer's; empty for all of them
+  };
+
   TrialBench(const Backend& backend, runtime::Device& device, ModuleCompiler& compiler);
 
-  // Makes the layer's buffers, and keeps the result of its plain candidate.
-  void start(const Layer& layer, const Realization& plain);
+  // Makes the layer's buffers, and keeps the results of `reference`: its plain candidate, or the
+  // parts of a joint layer.
+  void start(const Layer& layer, const std::vector<Step>& reference);
 
-  // Microseconds for each launch in a chain of them, or none if its result differs from the plain
-  // one.
+  // Microseconds for each launch in a chain of them, or none if its results differ from those.
   std::optional<double> measure(const Realization& candidate);
 
   // Whether all of its result is NaN when all of the anchor's first operand is.
@@ -26,20 +33,23 @@ class TrialBench {
  private:
   using KernelPtr = std::shared_ptr<const runtime::Kernel>;
 
-  KernelPtr load(const Realization& realization, const Layer& layer,
-                 std::span<void* const> addresses);
-  double run_poisoned(const KernelPtr& kernel);
-  void fill(void* address, size_t bytes, const runtime::Memory& pattern);
-  runtime::Memory upload(const Tensor& tensor);
-  const runtime::Memory& random_pattern(DType dtype);
-  int64_t count_mismatches(void* expected);
+  struct Result {
+    int buffer = 0;
+    void* expected = nullptr;
+  };
+
+  size_t bytes_of(int buffer) const;
+  void allocate();
+  KernelPtr load(const Step& step);
+  KernelPtr load(const Realization& realization, std::vector<int> buffers,
+                 std::span<void* const> constants);
+  double run_poisoned(std::vector<KernelPtr> kernels);
+  int64_t count_mismatches(const Result& result);
 
   const Backend& backend_;
   runtime::Device& device_;
   ModuleCompiler& compiler_;
-  runtime::OwnedStream stream_;
-  runtime::Memory poison_;
-  std::map<DType, runtime::Memory> patterns_;
+  TrialData data_;
   std::map<DType, KernelPtr> comparisons_;
 
   const Layer* layer_ = nullptr;
@@ -47,10 +57,8 @@ class TrialBench {
   runtime::Memory memory_;  // all of the layer's buffers; it only grows
   size_t memory_bytes_ = 0;
   std::vector<void*> addresses_;
-  void* expected_ = nullptr;
+  std::vector<Result> results_;
   void* counts_ = nullptr;
-  int64_t result_size_ = 0;
-  size_t result_bytes_ = 0;
 };
 
 }  // namespace swage

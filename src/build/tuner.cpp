@@ -3,236 +3,266 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
-#include <unordered_map>
+#include <set>
 
-#include "base/check.h"
 #include "base/fields.h"
 #include "base/hash.h"
-#include "build/library_contest.h"
-#include "build/trial.h"
-#include "layer/symbols.h"
+#include "build/chain_bench.h"
+#include "build/layer_tuner.h"
+#include "lower/joints.h"
+#include "measure/timing.h"
 #include "swage/log.h"
 
 namespace swage {
 namespace {
 
-constexpr double kSlowestContender = 2.5;  // times the best estimate
+using Entrant = LayerTuner::Entrant;
 
-constexpr size_t kFavourites = 3;
+constexpr double kMostChainSeconds = 8;
 
-size_t most_contenders() {
-  const char* chosen = std::getenv("SWAGE_CONTENDERS");
-  return chosen ? std::max(std::strtoul(chosen, nullptr, 10), 1UL) : 14;
-}
+// A joint whose time alone is within this of its parts' may go either way in the chain.
+constexpr double kOpenJointShare = 0.2;
+constexpr double kOpenJointUs = 1;
 
-// The tuning of one distinct layer.
-struct Contest {
-  const lower::ScheduledLayer* entry = nullptr;
-  std::string cache_key;
-  std::vector<Choice> contenders = {};  // in the end, only the winner
-  std::vector<double> estimates = {};
-  std::optional<Choice> plain = {};  // set if the contenders are to be measured
-  bool has_rivals = false;           // among the libraries
+// All that the tuner decides beyond the contests.
+struct Decision {
+  std::vector<int> finalists = {};  // one for each contest
+
+  // Contests of joint layers, each of which takes the places that those before it have left.
+  std::vector<int> joints = {};
+  std::optional<double> chain_us = {};
+
+  static void fields(auto& self, auto&& visit) {
+    visit("finalists", self.finalists);
+    visit("joints", self.joints);
+    visit("chain_us", self.chain_us);
+  }
 };
 
-// Quantized layers that differ only in their scales are equally fast, and share a contest.
-Layer without_scales(Layer layer) {
-  if (!has_8_bit_buffer(layer)) return layer;
-  for (Instruction& instruction : layer.body) instruction.real = 0;
-  return layer;
-}
-
-std::string identity_of(const lower::ScheduledLayer& entry) {
-  if (entry.control) return "control";
-  std::string text = print_layer(without_scales(entry.layer));
-  for (const auto& [name, range] : symbols_of(entry.layer)) text += to_text(range);
-  return entry.measurable ? text : text + " unmeasured";
-}
-
-// So little work that the launch is all of its time, whichever kernel runs it.
-bool is_tiny(const Layer& layer) {
-  constexpr int64_t kMostPoints = 4096;
-  constexpr int64_t kLongestWindow = 8;
-  const Layer loops = expand_anchor(layer);
-  return !layer.attention && product(loops.shape).max() <= kMostPoints &&
-         product(loops.window).max() <= kLongestWindow;
-}
+struct Lineup {
+  std::vector<const lower::Joint*> joints;
+  std::vector<Entrant> layers;
+};
 
 class Tuner {
  public:
-  explicit Tuner(const TunerSetup& setup)
-      : setup_(setup),
-        libraries_(setup.libraries),
-        timings_(setup.cache_folder / "timings"),
-        key_prefix_(setup.device ? setup.device->model() + '\n' + setup.backend.toolchain() + '\n'
-                                 : "") {}
+  Tuner(const lower::Schedule& schedule, const TunerSetup& setup)
+      : schedule_(schedule), setup_(setup), cache_(setup), contests_(setup, cache_) {}
 
-  std::vector<Choice> run(const std::vector<lower::ScheduledLayer>& layers) {
-    std::unordered_map<std::string, size_t> numbers;
-    std::vector<size_t> contest_of;
-    for (const lower::ScheduledLayer& entry : layers) {
-      const std::string identity = identity_of(entry);
-      const auto [found, is_new] = numbers.try_emplace(
-          libraries_.may_run(entry) ? identity + " open" : identity, contests_.size());
-      if (is_new) enter(contests_.emplace_back(Contest{&entry, key_prefix_ + identity}));
-      contest_of.push_back(found->second);
-    }
-    compile();
-    measure();
-    std::vector<Choice> choices;
-    choices.reserve(layers.size());
+  Tuned run() {
+    for (const lower::ScheduledLayer& entry : schedule_.layers)
+      layers_.push_back(contests_.enter(entry));
+    contests_.run();
+    if (setup_.joins_layers) enter_joints();
+    Decision decision = decide_alone();
+    if (can_run_chain()) decision = recall_or_refine(decision);
+
+    const Lineup lineup = line_up(decision);
+    Tuned tuned = {.schedule = lower::apply_joints(schedule_, lineup.joints),
+                   .choices = {},
+                   .chain_us = decision.chain_us};
     std::vector<std::string> sources;
-    for (size_t i = 0; i < layers.size(); ++i) {
-      Choice& choice = choices.emplace_back(contests_[contest_of[i]].contenders.front());
-      if (!has_8_bit_buffer(layers[i].layer)) continue;
-      choice.realization = realize_again(layers[i].layer, choice.tactic);
-      sources.push_back(choice.realization.source);
+    for (const Entrant& layer : lineup.layers) {
+      const int finalist = decision.finalists[layer.contest];
+      sources.push_back(
+          tuned.choices.emplace_back(contests_.realize(layer, finalist)).realization.source);
+      if (!layer.entry->at_load) tuned.layers_us += contests_.finalists(layer.contest)[finalist].us;
     }
-    setup_.compiler.compile_all(sources);
-    return choices;
+    setup_.compiler.compile_all(sources, setup_.progress);
+    return tuned;
   }
 
  private:
-  Realization realize_again(const Layer& layer, const std::string& tactic) const {
-    const std::vector<Candidate> candidates = setup_.backend.candidates(layer);
-    const auto found = std::ranges::find(candidates, tactic, &Candidate::name);
-    SWAGE_ASSERT(found != candidates.end());
-    return found->realize();
+  struct Offer {
+    const lower::Joint* joint;
+    Entrant entrant;
+  };
+
+  double best_us(const Entrant& layer) const {
+    return contests_.finalists(layer.contest).front().us;
   }
-  void enter(Contest& contest) {
-    if (contest.entry->control) {
-      contest.contenders.emplace_back();
-      return;
+
+  double parts_us(const Offer& offer) const {
+    double us = 0;
+    for (const int position : offer.joint->positions) us += best_us(layers_[position]);
+    return us;
+  }
+  double gain_us(int contest) const {
+    const Offer& offer = offers_.at(contest).front();
+    return parts_us(offer) - best_us(offer.entrant);
+  }
+
+  void enter_joints() {
+    joints_ = lower::propose_joints(schedule_);
+    for (const lower::Joint& joint : joints_) {
+      std::vector<Entrant> parts;
+      parts.reserve(joint.positions.size());
+      for (const int position : joint.positions) parts.push_back(layers_[position]);
+      const Entrant entrant = contests_.enter(joint.entry, std::move(parts));
+      offers_[static_cast<int>(entrant.contest)].push_back({&joint, entrant});
     }
-    std::vector<Candidate> candidates = setup_.backend.candidates(contest.entry->layer);
-    std::ranges::stable_sort(candidates, {}, &Candidate::estimate_us);
-    const auto add = [&](const Candidate& candidate) {
-      contest.contenders.push_back({candidate.name, candidate.realize()});
-      contest.estimates.push_back(candidate.estimate_us);
+    contests_.run();
+    std::erase_if(offers_,
+                  [&](const auto& offers) { return contests_.finalists(offers.first).empty(); });
+  }
+
+  Decision decide_alone() const {
+    Decision decision = {std::vector<int>(contests_.contests())};
+    for (const auto& [contest, offers] : offers_) {
+      const Offer& offer = offers.front();
+      log_message(LogLevel::debug,
+                  fmt::format("joint '{}' ({}) takes {:.2f} us, and its parts {:.2f}",
+                              offer.joint->entry.name, contests_.finalists(contest).front().tactic,
+                              best_us(offer.entrant), parts_us(offer)));
+      if (gain_us(contest) > 0) decision.joints.push_back(contest);
+    }
+    std::ranges::stable_sort(decision.joints, std::greater(),
+                             [&](int contest) { return gain_us(contest); });
+    return decision;
+  }
+
+  Lineup line_up(const Decision& decision) const {
+    Lineup lineup = {{}, layers_};
+    std::vector<bool> is_taken(layers_.size());
+    for (const int contest : decision.joints) {
+      for (const auto& [joint, entrant] : offers_.at(contest)) {
+        if (std::ranges::any_of(joint->positions, [&](int position) { return is_taken[position]; }))
+          continue;
+        for (const int position : joint->positions) {
+          is_taken[position] = true;
+          lineup.layers[position] = position == joint->positions.back() ? entrant : Entrant();
+        }
+        lineup.joints.push_back(joint);
+      }
+    }
+    std::erase_if(lineup.layers, [](const Entrant& layer) { return layer.entry == nullptr; });
+    return lineup;
+  }
+
+  bool can_run_chain() const {
+    const auto& layers = schedule_.layers;
+    const auto has_choice = [&](const Entrant& layer) {
+      return contests_.finalists(layer.contest).size() > 1;
     };
-    if (!setup_.device || !contest.entry->measurable) {
-      add(candidates.front());
-      return;
-    }
-    const Candidate& plain = *std::ranges::find(candidates, true, &Candidate::plain);
-    const std::string rivals = libraries_.rivals(*contest.entry, candidates.front().estimate_us);
-    contest.has_rivals = !rivals.empty();
-    contest.cache_key += rivals;
-    if (!contest.has_rivals && (candidates.size() == 1 || is_tiny(contest.entry->layer))) {
-      add(plain);
-      return;
-    }
-    const std::string remembered = recall(contest.cache_key);
-    if (const size_t line = remembered.find('\n'); line != std::string::npos) {
-      contest.contenders.push_back(
-          {remembered.substr(0, line), {.payload = remembered.substr(line + 1)}});
-      return;
-    }
-    if (const auto found = std::ranges::find(candidates, remembered, &Candidate::name);
-        found != candidates.end()) {
-      add(*found);
-      return;
-    }
-    contest.plain = {plain.name, plain.realize()};
-    // Cost models rank best within their own family, so each family's favourites come first.
-    std::map<std::string, size_t> ranks;
-    std::vector<std::pair<bool, const Candidate*>> order;
-    for (const Candidate& candidate : candidates) {
-      if (candidate.estimate_us > kSlowestContender * candidates.front().estimate_us) break;
-      order.emplace_back(++ranks[candidate.name.substr(0, candidate.name.find(' '))] > kFavourites,
-                         &candidate);
-    }
-    std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
-    order.resize(std::min(order.size(), most_contenders()));
-    for (const auto& entry : order) add(*entry.second);
+    return setup_.device != nullptr &&
+           std::ranges::count(layers, false, &lower::ScheduledLayer::at_load) > 1 &&
+           std::ranges::all_of(layers,
+                               [](const auto& entry) {
+                                 return !entry.control && (entry.at_load || entry.measurable);
+                               }) &&
+           (!offers_.empty() || std::ranges::any_of(layers_, has_choice));
   }
 
-  // Empty if the layer has not been measured.
-  std::string recall(const std::string& key) {
-    if (setup_.timings && setup_.timings->choices.contains(digest(key)))
-      return setup_.timings->choices.at(digest(key));
-    const std::optional<std::string> choice = timings_.find(key);
-    if (choice) tell_caller(key, *choice);
-    return choice.value_or("");
+  // The subject holds the finalists, so the numbers in a decision always mean the same.
+  Decision recall_or_refine(const Decision& alone) {
+    std::string text;
+    for (size_t contest = 0; contest < contests_.contests(); ++contest)
+      text += digest(contests_.subject(contest)) + to_text(contests_.finalists(contest));
+    for (const Entrant& layer : layers_)
+      text += std::to_string(layer.contest) + to_text(layer.entry->buffers);
+    const std::string subject = "chain " + digest(text);
+    if (const std::optional<std::string> outcome = cache_.recall(subject))
+      return from_text<Decision>(*outcome);
+    Decision decision = refine(alone);
+    cache_.store(subject, to_text(decision));
+    return decision;
   }
 
-  void tell_caller(const std::string& key, const std::string& choice) {
-    if (!setup_.timings) return;
-    setup_.timings->device = setup_.device->model();
-    setup_.timings->choices[digest(key)] = choice;
+  std::vector<ChainBench::Step> steps_of(const Decision& decision, bool at_load = false) {
+    std::vector<ChainBench::Step> steps;
+    for (const Entrant& layer : line_up(decision).layers) {
+      if (layer.entry->at_load != at_load) continue;
+      steps.push_back(
+          {layer.entry, &contests_.realize(layer, decision.finalists[layer.contest]).realization});
+    }
+    return steps;
   }
 
-  void compile() {
+  // Changes one thing at a time, first the joints and then the kernels that take longest, and keeps
+  // each change that makes the whole faster.
+  Decision refine(Decision best) {
+    const std::vector<ChainBench::Step> load_steps = steps_of(best, true);
+    std::vector<ChainBench::Step> steps = steps_of(best);
     std::vector<std::string> sources;
-    for (const Contest& contest : contests_) {
-      for (const Choice& choice : contest.contenders) sources.push_back(choice.realization.source);
-      if (contest.plain) sources.push_back(contest.plain->realization.source);
+    for (const auto* list : {&load_steps, &std::as_const(steps)}) {
+      for (const ChainBench::Step& step : *list) sources.push_back(step.realization->source);
     }
     setup_.compiler.compile_all(sources, setup_.progress);
-  }
-
-  void measure() {
-    const auto total =
-        std::ranges::count_if(contests_, [](const Contest& c) { return c.plain.has_value(); });
-    if (total == 0) return;
-    TrialBench bench(setup_.backend, *setup_.device, setup_.compiler);
-    int done = 0;
-    for (Contest& contest : contests_) {
-      if (!contest.plain) continue;
-      const Choice winner = located([&] { return fmt::format("layer '{}'", contest.entry->name); },
-                                    [&] { return fastest(contest, *contest.plain, bench); });
-      // A library's choice is remembered whole, which spares asking it again.
-      const bool is_library = contest.has_rivals && winner.realization.source.empty();
-      const std::string choice =
-          is_library ? winner.tactic + '\n' + winner.realization.payload : winner.tactic;
-      timings_.store(contest.cache_key, choice);
-      tell_caller(contest.cache_key, choice);
-      contest.contenders = {winner};
-      if (setup_.progress) setup_.progress({"tuning", ++done, static_cast<int>(total)});
-    }
-  }
-
-  Choice fastest(const Contest& contest, const Choice& plain, TrialBench& bench) {
-    bench.start(contest.entry->layer, plain.realization);
-    const Choice* best = &plain;
-    double best_us = std::numeric_limits<double>::infinity();
-    for (size_t i = 0; i < contest.contenders.size(); ++i) {
-      const Choice& choice = contest.contenders[i];
-      const std::optional<double> us = located(
-          [&] { return fmt::format("layer '{}' ({})", contest.entry->name, choice.tactic); },
-          [&] { return bench.measure(choice.realization); });
-      if (!us) {
-        log_message(LogLevel::warning,
-                    fmt::format("layer '{}': '{}' disagrees with the plain kernel and is not used",
-                                contest.entry->name, choice.tactic));
-        continue;
+    ChainBench bench(schedule_, load_steps, *setup_.device, setup_.compiler);
+    ChainBench::Chain holder = bench.make_chain(steps);
+    const double first_us = bench.time_us(holder);
+    const auto start = measure::Clock::now();
+    const auto attempt = [&](const Decision& changed) {
+      if (measure::seconds_since(start) > kMostChainSeconds) return;
+      std::vector<ChainBench::Step> other = steps_of(changed);
+      if (other == steps) return;
+      ChainBench::Chain challenger = bench.make_chain(other);
+      if (!bench.is_faster(challenger, holder, first_us)) return;
+      std::swap(holder, challenger);
+      steps = std::move(other);
+      best = changed;
+    };
+    // A joint that lost may win among the neighbours' new kernels, so the joints get two turns.
+    std::set<size_t> refined;
+    for (int turn = 0; turn < 2; ++turn) {
+      for (const auto& [contest, offers] : offers_) {
+        if (std::abs(gain_us(contest)) <= kOpenJointShare * parts_us(offers.front()) + kOpenJointUs)
+          attempt(with_joint_toggled(best, contest));
       }
-      log_message(LogLevel::debug,
-                  fmt::format("layer '{}': '{}' takes {:.2f} us, estimated {:.2f}",
-                              contest.entry->name, choice.tactic, *us, contest.estimates[i]));
-      if (*us < best_us) {
-        best_us = *us;
-        best = &choice;
+      std::vector<size_t> order = by_total_time(best);
+      std::erase_if(order, [&](size_t contest) { return !refined.insert(contest).second; });
+      int done = 0;
+      for (const size_t contest : order) {
+        for (int finalist = 1; finalist < std::ssize(contests_.finalists(contest)); ++finalist) {
+          Decision changed = best;
+          changed.finalists[contest] = finalist;
+          attempt(changed);
+        }
+        if (setup_.progress) setup_.progress({"tuning", ++done, static_cast<int>(order.size())});
       }
     }
-    if (!contest.has_rivals) return *best;
-    return libraries_.challenge(*contest.entry, best_us, bench).value_or(*best);
+    best.chain_us = bench.sustained_us(holder);
+    log_message(LogLevel::debug,
+                fmt::format("the chain of {} launches went from {:.1f} to {:.1f} us in {:.1f} s",
+                            steps.size(), first_us, *best.chain_us, measure::seconds_since(start)));
+    return best;
   }
 
+  Decision with_joint_toggled(Decision decision, int contest) const {
+    const bool is_used =
+        std::ranges::count(line_up(decision).layers, contest, &Entrant::contest) > 0;
+    std::erase(decision.joints, contest);
+    if (!is_used) decision.joints.insert(decision.joints.begin(), contest);
+    return decision;
+  }
+
+  std::vector<size_t> by_total_time(const Decision& decision) const {
+    std::map<size_t, double> totals;
+    for (const Entrant& layer : line_up(decision).layers) {
+      if (!layer.entry->at_load) totals[layer.contest] += best_us(layer);
+    }
+    std::vector<size_t> order;
+    order.reserve(totals.size());
+    for (const auto& [contest, us] : totals) order.push_back(contest);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](size_t contest) { return totals[contest]; });
+    return order;
+  }
+
+  const lower::Schedule& schedule_;
   const TunerSetup& setup_;
-  LibraryContest libraries_;
-  DiskCache timings_;
-  std::string key_prefix_;
-  std::vector<Contest> contests_;
+  TimingCache cache_;
+  LayerTuner contests_;
+  std::vector<Entrant> layers_;
+  std::vector<lower::Joint> joints_;
+  std::map<int, std::vector<Offer>> offers_;  // by their contests
 };
 
 }  // namespace
 
-std::vector<Choice> tune(const std::vector<lower::ScheduledLayer>& layers,
-                         const TunerSetup& setup) {
-  return Tuner(setup).run(layers);
+Tuned tune(const lower::Schedule& schedule, const TunerSetup& setup) {
+  return Tuner(schedule, setup).run();
 }
 
 }  // namespace swage

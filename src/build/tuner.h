@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,10 +23,22 @@ struct TunerSetup {
   ProgressHandler progress;
   Libraries* libraries = nullptr;
   Timings* timings = nullptr;
+  bool joins_layers = false;
 };
 
-// Chooses how each layer runs, and compiles it. Equal layers are tuned once, and a choice that the
-// timing cache holds is not measured again.
-std::vector<Choice> tune(const std::vector<lower::ScheduledLayer>& layers, const TunerSetup& setup);
+struct Tuned {
+  lower::Schedule schedule;     // with the joints that won
+  std::vector<Choice> choices;  // for each of its layers
+  double layers_us = 0;         // the sum of their times alone
+  std::optional<double> chain_us;
+
+  bool is_faster_than(const Tuned& other) const {
+    return chain_us && other.chain_us ? *chain_us < *other.chain_us : layers_us < other.layers_us;
+  }
+};
+
+// Chooses which layers to join and how each runs, and compiles them: first each layer alone, and
+// then the best few in the whole chain. What the timing cache holds is not measured again.
+Tuned tune(const lower::Schedule& schedule, const TunerSetup& setup);
 
 }  // namespace swage

@@ -25,8 +25,9 @@ int64_t integer_limit(DType type, bool highest) {
 }  // namespace
 
 std::span<const std::string_view> enum_names(Kind) {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"constant", "index", "load", "apply", "cast", "anchor", "reduce", "flag", "store"});
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"constant", "index", "load", "apply", "cast", "anchor",
+                                       "reduce", "flag", "store", "mean", "inverse_deviation"});
   return kNames;
 }
 

@@ -22,6 +22,10 @@ struct Instruction {
     reduce,    // `reduction` of args[0] over the layer's window
     flag,      // args[0]; if args[1] is true, also writes the i32 1 to `buffer`
     store,     // args[0], which it also writes to element `index` of `buffer`
+
+    // op::RowStatistic of the `integer` pairs at `index` in `buffer`; `real` is its epsilon.
+    mean,
+    inverse_deviation,
   };
 
   Kind kind = Kind::constant;
@@ -34,6 +38,10 @@ struct Instruction {
   Dim index = {};
   int64_t integer = 0;
   double real = 0;
+
+  bool is_statistic() const { return kind == Kind::mean || kind == Kind::inverse_deviation; }
+  bool reads() const { return kind == Kind::load || is_statistic(); }
+  bool writes() const { return kind == Kind::store || kind == Kind::flag; }
 
   static void fields(auto& self, auto&& visit) {
     visit("kind", self.kind);

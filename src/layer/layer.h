@@ -14,11 +14,13 @@ struct BufferUse {
   DType dtype = DType::f32;
   Dim size = {};          // in elements
   bool constant = false;  // fixed once the engine is loaded
+  bool internal = false;  // between a joint layer's parts, so that it takes no memory
 
   static void fields(auto& self, auto&& visit) {
     visit("dtype", self.dtype);
     visit("size", self.size);
     visit("constant", self.constant);
+    visit("internal", self.internal);
   }
 };
 
@@ -55,6 +57,22 @@ struct Attention {
   }
 };
 
+// Says that a layer is op::ChunkMoments of the whole buffer `source`: those of the chunk at element
+// `a` go to `2 * a / chunk`. The layer that writes `source` may then add them up on the way.
+struct MomentsOfBuffer {
+  int source = 0;
+  int chunk = 0;
+  int64_t row_length = 0;
+  bool center = true;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("source", self.source);
+    visit("chunk", self.chunk);
+    visit("row_length", self.row_length);
+    visit("center", self.center);
+  }
+};
+
 // One launch: an optional anchor with a fused expression around it. For each point of `shape`, it
 // evaluates `body` and stores the result, converted, at element `store_index` of `store_buffer`.
 //
@@ -87,6 +105,12 @@ struct Layer {
   // bytes of its own.
   std::optional<int> scratch_buffer = {};
 
+  std::optional<MomentsOfBuffer> moments = {};
+
+  // A joint layer does what these do, in order. They all have its `buffers`; beside those, it has
+  // only a `shape` and the last one's `store_buffer`.
+  std::vector<Layer> parts = {};
+
   static void fields(auto& self, auto&& visit) {
     visit("buffers", self.buffers);
     visit("anchor", self.anchor);
@@ -100,6 +124,8 @@ struct Layer {
     visit("store_index", self.store_index);
     visit("stores_window", self.stores_window);
     visit("scratch_buffer", self.scratch_buffer);
+    visit("moments", self.moments);
+    visit("parts", self.parts);
   }
 };
 

@@ -12,6 +12,8 @@
 #include "ops/constant.h"
 #include "ops/pointwise.h"
 #include "ops/quantize.h"
+#include "ops/roll.h"
+#include "ops/slice.h"
 
 namespace swage::lower {
 namespace {
@@ -81,6 +83,29 @@ void apply_before_concatenations(Graph& graph) {
       }
     }
     graph.nodes.push_back(std::move(node));
+  }
+}
+
+void recognise_rolls(Graph& graph) {
+  for (const auto& node : graph.nodes) {
+    const auto* concat = node->op.as<op::Concat>();
+    if (!concat || node->inputs.size() != 2) continue;
+    const int axis = concat->axis;
+    const auto* tail = node->inputs[0].node->op.as<op::Slice>();
+    const auto* head = node->inputs[1].node->op.as<op::Slice>();
+    if (!tail || !head) continue;
+    const Value x = node->inputs[0].node->inputs[0];
+    const Dim start = head->shape[axis];
+    std::vector<Dim> starts(x.rank());
+    const bool head_is_first = head->starts == starts;
+    starts[axis] = start;
+    const Ints ones(x.rank(), 1);
+    if (!head_is_first || tail->starts != starts || head->steps != ones || tail->steps != ones ||
+        node->inputs[1].node->inputs[0] != x || x.type() != node->types[0] ||
+        x.shape()[axis].min() < 1)
+      continue;
+    node->op = op::Roll{axis, start};
+    node->inputs = {x};
   }
 }
 

@@ -8,4 +8,7 @@ namespace swage::lower {
 // a and b. Leaves dead nodes behind.
 void apply_before_concatenations(Graph& graph);
 
+// concat(x[s:], x[:s]) -> roll(x, s), a view. Leaves dead nodes behind.
+void recognise_rolls(Graph& graph);
+
 }  // namespace swage::lower

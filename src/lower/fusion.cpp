@@ -18,6 +18,7 @@
 #include "ops/input.h"
 #include "ops/loop.h"
 #include "ops/matmul.h"
+#include "ops/moments.h"
 #include "ops/normalize.h"
 #include "ops/plugin_call.h"
 #include "ops/pointwise.h"
@@ -25,6 +26,7 @@
 #include "ops/quantize.h"
 #include "ops/read_sizes.h"
 #include "ops/reduce.h"
+#include "ops/reshape.h"
 #include "ops/softmax.h"
 #include "ops/standalone.h"
 
@@ -39,7 +41,8 @@ constexpr int kLargestRecomputation = 48;
 constexpr int kInputCost = 38;
 
 bool is_anchor(const Node& node) {
-  return is_strided_anchor(node) || node.op.is<op::Reduce, op::Softmax, op::Normalize>();
+  return is_strided_anchor(node) ||
+         node.op.is<op::Reduce, op::Softmax, op::Normalize, op::ChunkMoments>();
 }
 
 bool is_leaf(const Node& node) { return node.op.is<op::Input, op::Constant>(); }
@@ -90,7 +93,9 @@ class Planner {
 
   bool is_memory_use(const Node& node, int input) const {
     if (fusion_.attentions.contains(&node)) return input == 1;
-    return is_strided_anchor(node) || is_opaque(node) || (node.op.is<op::Gather>() && input == 0);
+    return is_strided_anchor(node) || is_opaque(node) ||
+           node.op.is<op::ChunkMoments, op::RowStatistic>() ||
+           (node.op.is<op::Gather>() && input == 0);
   }
 
   Use::Role role_of(const Node& node) const {
@@ -110,6 +115,7 @@ class Planner {
       const auto known = recomputation_.find(input.node);
       cost += known == recomputation_.end() ? kLargestRecomputation : known->second;
     }
+    if (node.op.is<op::RowStatistic>()) cost = 1;
     const bool computable = !is_anchor(node) && !is_opaque(node);
     if (computable && cost <= kLargestRecomputation) recomputation_[&node] = cost;
   }
@@ -192,7 +198,7 @@ class Planner {
   }
 
   // The product that `node` only dequantizes, or the matmul that it only multiplies or divides by
-  // numbers, if nothing else needs it.
+  // numbers or a norm's deviations, if nothing else needs it.
   const Node* product_under_factors(const Node& node) const {
     if (node.op.is<op::Dequantize>()) {
       const Value sums = node.inputs[0];
@@ -204,8 +210,10 @@ class Planner {
     if (!pointwise || (pointwise->fn != Fn::mul && pointwise->fn != Fn::div)) return nullptr;
     const Value factor = node.inputs[1];
     const Value scaled = node.inputs[0];
-    if (!factor.node->op.is<op::Constant>() || factor.rank() != 0 ||
-        fusion_.use_counts.at(scaled) != 1)
+    const bool is_number = factor.node->op.is<op::Constant>() && factor.rank() == 0;
+    const Node& unshaped =
+        factor.node->op.is<op::Reshape>() ? *factor.node->inputs[0].node : *factor.node;
+    if ((!is_number && !unshaped.op.is<op::RowStatistic>()) || fusion_.use_counts.at(scaled) != 1)
       return nullptr;
     return scaled.node->op.is<op::MatMul>() ? scaled.node : product_under_factors(*scaled.node);
   }

@@ -19,6 +19,7 @@ void GraphLowering::run(Graph& graph, ScheduleWriter& writer, const std::vector<
                         const NodeObserver& observe) {
   widen_narrow_products(graph, writer.policy());
   if (writer.policy().aligned_operands) restate_convolutions(graph);
+  recognise_rolls(graph);
   graph.remove_dead_nodes();
   apply_before_concatenations(graph);
   graph.remove_dead_nodes();

@@ -4,6 +4,7 @@
 #include "ops/broadcast.h"
 #include "ops/cast.h"
 #include "ops/reshape.h"
+#include "ops/roll.h"
 #include "ops/slice.h"
 #include "ops/transpose.h"
 
@@ -52,7 +53,7 @@ Coordinates reshape_coordinates(const Coordinates& at, const Shape& from, const 
 }
 
 bool is_bijective_view(const Node& node) {
-  return node.op.is<op::Reshape, op::Transpose>() || is_widening_cast(node);
+  return node.op.is<op::Reshape, op::Transpose, op::Roll>() || is_widening_cast(node);
 }
 
 bool is_view(const Node& node) {
@@ -64,6 +65,8 @@ Coordinates input_coordinates(const Node& view, const Coordinates& at) {
   if (view.op.is<op::Reshape>()) return reshape_coordinates(at, view.types[0].shape, input);
   if (view.op.is<op::Broadcast>()) return broadcast_coordinates(at, input);
   Coordinates result = at;
+  if (const auto* roll = view.op.as<op::Roll>())
+    result[roll->axis] = mod(at[roll->axis] + roll->start, input[roll->axis]);
   for (size_t axis = 0; axis < at.size(); ++axis) {
     if (const auto* transpose = view.op.as<op::Transpose>()) {
       result[transpose->perm[axis]] = at[axis];
@@ -82,6 +85,9 @@ Coordinates result_coordinates(const Node& view, const Coordinates& at) {
   Coordinates result = at;
   if (const auto* transpose = view.op.as<op::Transpose>()) {
     for (size_t axis = 0; axis < at.size(); ++axis) result[axis] = at[transpose->perm[axis]];
+  } else if (const auto* roll = view.op.as<op::Roll>()) {
+    const Dim& extent = view.types[0].shape[roll->axis];
+    result[roll->axis] = mod(at[roll->axis] + extent - roll->start, extent);
   }
   return result;
 }

@@ -8,8 +8,8 @@ namespace swage::lower {
 
 using Coordinates = std::vector<Dim>;
 
-// A node that only renames elements: reshape, transpose, slice, broadcast, or a cast to a wider
-// float that is computed alike.
+// A node that only renames elements: reshape, transpose, roll, slice, broadcast, or a cast to a
+// wider float that is computed alike.
 bool is_view(const Node& node);
 
 // A view in which each element of the input appears exactly once.

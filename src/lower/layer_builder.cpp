@@ -11,6 +11,7 @@
 #include "ops/constant.h"
 #include "ops/gather.h"
 #include "ops/iota.h"
+#include "ops/moments.h"
 #include "ops/normalize.h"
 #include "ops/pad.h"
 #include "ops/pointwise.h"
@@ -67,6 +68,8 @@ Coordinates LayerBuilder::open_anchor(const Node& anchor) {
   } else if (const auto* normalize = anchor.op.as<op::Normalize>()) {
     layer.stores_window = true;
     return known_inputs_[&anchor] = open_window(anchor.inputs[0].shape(), normalize->axes);
+  } else if (const auto* moments = anchor.op.as<op::ChunkMoments>()) {
+    layer.window = {moments->chunk};
   } else if (const auto attention = graph_.fusion().attentions.find(&anchor);
              attention != graph_.fusion().attentions.end()) {
     open_attention(anchor, attention->second);
@@ -140,6 +143,8 @@ int LayerBuilder::evaluate(const Node& node, const Coordinates& at) {
   if (node.op.is<op::Dequantize>()) return dequantize(node, at);
   if (node.op.is<op::Softmax>()) return softmax(node);
   if (node.op.is<op::Normalize>()) return normalize(node);
+  if (node.op.is<op::ChunkMoments>()) return chunk_moments(node, at);
+  if (node.op.is<op::RowStatistic>()) return row_statistic(node, at);
   if (node.op.is<op::Gather>()) return gather(node, at);
   if (node.op.is<op::CheckIndex>()) return check_index(node, at);
   if (node.op.is<op::Pad>()) return pad(node, at);
@@ -232,39 +237,6 @@ int LayerBuilder::size_list(const Node& node, const Coordinates& at) {
         code_.select_if_all({code_.inside(position - i, 1)}, code_.index(list.values[i]), result);
   }
   return result;
-}
-
-int LayerBuilder::softmax(const Node& node) {
-  const int x = pull(node.inputs[0], known_inputs_.at(&node));
-  const int shifted = code_.apply(Fn::sub, {x, code_.reduce(Reduction::max, x)});
-  const int power = code_.apply(Fn::exp, {shifted});
-  const int one = code_.real(code_.type(x), 1);
-  if (!node.op.as<op::Softmax>()->log) {
-    return code_.apply(Fn::mul,
-                       {power, code_.apply(Fn::div, {one, code_.reduce(Reduction::sum, power)})});
-  }
-  // The maximum's own 1 stays out of the sum, where it would swallow the small terms.
-  const int zero = code_.real(code_.type(x), 0);
-  const int is_peak = code_.apply(Fn::equal, {shifted, zero});
-  const int peaks = code_.reduce(Reduction::sum, code_.cast(is_peak, code_.type(x)));
-  const int others = code_.reduce(Reduction::sum, code_.apply(Fn::select, {is_peak, zero, power}));
-  const int excess = code_.apply(Fn::add, {code_.apply(Fn::sub, {peaks, one}), others});
-  return code_.apply(Fn::sub, {shifted, code_.apply(Fn::log1p, {excess})});
-}
-
-int LayerBuilder::normalize(const Node& node) {
-  const auto& op = *node.op.as<op::Normalize>();
-  int x = pull(node.inputs[0], known_inputs_.at(&node));
-  const DType type = code_.type(x);
-  const int count = code_.cast(code_.index(product(draft_.layer().window)), type);
-  const auto mean = [&](int term) {
-    return code_.apply(Fn::div, {code_.reduce(Reduction::sum, term), count});
-  };
-  if (op.center) x = code_.apply(Fn::sub, {x, mean(x)});
-  const int variance =
-      code_.apply(Fn::add, {mean(code_.apply(Fn::mul, {x, x})), code_.real(type, op.epsilon)});
-  return code_.apply(
-      Fn::mul, {x, code_.apply(Fn::div, {code_.real(type, 1), code_.apply(Fn::sqrt, {variance})})});
 }
 
 int LayerBuilder::gather(const Node& node, const Coordinates& at) {

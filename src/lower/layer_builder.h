@@ -36,9 +36,11 @@ class LayerBuilder {
   int level_above_zero_point(const Node& quantize, const Coordinates& at);
   int pad(const Node& node, const Coordinates& at);
   int size_list(const Node& node, const Coordinates& at);
+  // In layer_builder_norms.cpp.
   int softmax(const Node& node);
-
   int normalize(const Node& node);
+  int chunk_moments(const Node& node, const Coordinates& at);
+  int row_statistic(const Node& node, const Coordinates& at);
   int gather(const Node& node, const Coordinates& at);
   int check_index(const Node& node, const Coordinates& at);
   int load(const View& view, const Dim& address);

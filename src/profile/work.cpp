@@ -77,8 +77,8 @@ void add_accesses(const Expr& expr, const Layer& layer, const Sizes& sizes,
   for (size_t i = 0; i < expr.size(); ++i) {
     const Instruction& instruction = expr[i];
     const bool writes = instruction.kind == Kind::store;
-    if (!writes && instruction.kind != Kind::load) continue;
-    const bool is_gathered = !writes && !instruction.args.empty();
+    if (!writes && !instruction.reads()) continue;
+    const bool is_gathered = instruction.is_statistic() || (!writes && !instruction.args.empty());
     accesses.push_back(
         {instruction.buffer, writes, points_of(loops[i], extents, sizes),
          is_gathered ? std::nullopt : as_view(instruction.buffer, instruction.index, extents)});
@@ -110,6 +110,12 @@ double count_of(std::span<const Dim> extents, const Sizes& sizes) {
 
 std::vector<Access> accesses_of(const Layer& layer, const Sizes& sizes) {
   std::vector<Access> accesses;
+  for (const Layer& part : layer.parts) {
+    std::ranges::copy_if(
+        accesses_of(part, sizes), std::back_inserter(accesses),
+        [&](const Access& access) { return !layer.buffers.at(access.buffer).internal; });
+  }
+  if (!accesses.empty()) return accesses;
   for (size_t i = 0; i < layer.operands.size(); ++i)
     accesses.push_back(read_operand(layer, i, sizes));
   if (layer.attention) add_accesses(layer.attention->scores, layer, sizes, accesses);
@@ -137,6 +143,9 @@ double bytes_of(const Layer& layer, const Sizes& sizes) {
 
 double flops_of(const Layer& layer, const Sizes& sizes) {
   if (!has_products(layer)) return count_operations(layer, sizes);
+  double of_parts = 0;
+  for (const Layer& part : layer.parts) of_parts += has_products(part) ? flops_of(part, sizes) : 0;
+  if (!layer.parts.empty()) return of_parts;
   const double results = count_of(layer.shape, sizes);
   if (layer.anchor.is<op::Conv>())
     return 2 * results * count_of(std::span(layer.operands[1].shape).subspan(1), sizes);
@@ -148,13 +157,15 @@ double flops_of(const Layer& layer, const Sizes& sizes) {
 }
 
 bool has_products(const Layer& layer) {
-  return layer.attention || layer.anchor.is<op::Conv>() || layer.anchor.is<op::MatMul>();
+  return layer.attention || layer.anchor.is<op::Conv>() || layer.anchor.is<op::MatMul>() ||
+         std::ranges::any_of(layer.parts, has_products);
 }
 
 std::string kind_of(const Layer& layer) {
   const auto has = [&](Kind kind) {
     return std::ranges::count(layer.body, kind, &Instruction::kind) > 0;
   };
+  if (!layer.parts.empty()) return kind_of(layer.parts.front());
   if (layer.attention) return "attention";
   if (layer.anchor) return std::string(layer.anchor.name());
   if (has(Kind::reduce)) return "reduce";

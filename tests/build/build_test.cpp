@@ -100,17 +100,20 @@ TEST_F(CacheTest, TheTunerRejectsAWrongCandidateAndRemembersItsChoice) {
   const LyingBackend backend;
   ModuleCompiler compiler(backend, folder);
   const auto device = runtime::open_device("cpu");
-  std::vector<lower::ScheduledLayer> layers(2);
+  lower::Schedule schedule;
+  std::vector<lower::ScheduledLayer>& layers = schedule.layers;
+  layers.resize(2);
   layers[0].layer = layers[1].layer = unary_layer(Fn::exp);
   int trials = 0;
   const auto count = [&](const Progress& progress) {
     trials += progress.stage == "tuning" ? 1 : 0;
   };
   for (int build = 0; build < 2; ++build) {
-    EXPECT_NE(tune(layers, {backend, compiler, device.get(), folder, count})[1].tactic, "wrong");
+    EXPECT_NE(tune(schedule, {backend, compiler, device.get(), folder, count}).choices[1].tactic,
+              "wrong");
     EXPECT_EQ(trials, 1);
   }
-  EXPECT_EQ(tune(layers, {backend, compiler, nullptr, folder, {}})[0].tactic, "wrong");
+  EXPECT_EQ(tune(schedule, {backend, compiler, nullptr, folder, {}}).choices[0].tactic, "wrong");
 }
 
 }  // namespace

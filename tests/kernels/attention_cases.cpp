@@ -71,9 +71,12 @@ std::vector<KernelCase> attention_cases() {
                                    {"causal", 1, 150, 150, 36, 36, Mask::causal},
                                    {"biased", 2, 49, 21, 7, 5, Mask::bias},
                                    {"masked_rows", 2, 20, 66, 128, 40, Mask::whole_rows},
+                                   {"wide_values", 1, 300, 520, 48, 128, Mask::keys},
+                                   {"many_turns", 1, 530, 100, 80, 64, Mask::causal},
                                    {"one_query", 2, 1, 300, 256, 256, Mask::none}}) {
+    const bool suits_wgmma = shape.head_size % 8 == 0 && shape.head_size <= 128;
     cases.push_back({shape.name, [shape](CaseBuilder& b) { attention(b, shape); }, Precision::fp16,
-                     true, "attention"});
+                     true, suits_wgmma ? "attention-wgmma" : "attention"});
   }
   cases.push_back({"projected", self_attention, Precision::fp16, true, "attention"});
   cases.push_back({"projected_bf16", self_attention, Precision::bf16, false, "attention"});

@@ -48,6 +48,8 @@ std::vector<Tensor> run_guarded(const lower::Schedule& schedule,
         step, source.empty() ? nullptr : device.load_module(compiler.binary(source)), constants);
     schedule.layers[i].at_load ? run({kernel}) : chain.push_back(kernel);
   }
+  // One more launch in front turns the direction of all the others.
+  if (guarded && !chain.empty()) chain.insert(chain.begin(), chain.front());
   run(chain);
 
   std::vector<Tensor> outputs;

@@ -34,12 +34,16 @@ struct KernelCase {
 
   // Whether its 8-bit outputs are quantized values, rather than exact integers.
   bool quantizes = false;
+
+  // Whether to fold its norms and take every joint that has `tactic`, where the back end can.
+  bool joins = false;
 };
 
 inline void PrintTo(const KernelCase& test, std::ostream* out) { *out << test.name; }
 
 std::vector<KernelCase> attention_cases();
 std::vector<KernelCase> gemm_cases();
+std::vector<KernelCase> joint_cases();
 std::vector<KernelCase> loop_cases();
 std::vector<KernelCase> quantized_cases();
 std::vector<KernelCase> standalone_cases();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <set>
 
 #include "base/fields.h"
 #include "cuda/driver/launch_record.h"
@@ -12,7 +13,9 @@
 #include "ir/reference.h"
 #include "kernels/guarded_run.h"
 #include "kernels/kernel_case.h"
+#include "lower/joints.h"
 #include "lower/lower.h"
+#include "lower/norm_folding.h"
 #include "ops/quantize.h"
 #include "ops/transpose.h"
 #include "passes/pipeline.h"
@@ -32,6 +35,32 @@ Graph graph_of(const KernelCase& test) {
   return graph;
 }
 
+bool offers(const std::vector<Candidate>& candidates, const std::string& tactic) {
+  return std::ranges::any_of(
+      candidates, [&](const Candidate& candidate) { return candidate.name.starts_with(tactic); });
+}
+
+// The longest joints come first.
+lower::Schedule joined_schedule(Graph& graph, const Backend& backend, const std::string& tactic) {
+  if (std::optional<Graph> folded = lower::with_folded_norms(graph)) graph = std::move(*folded);
+  const lower::Schedule schedule = lower::lower_graph(graph, backend.storage());
+  std::vector<lower::Joint> joints = lower::propose_joints(schedule);
+  std::ranges::stable_sort(joints, std::greater(),
+                           [](const lower::Joint& joint) { return joint.positions.size(); });
+  std::vector<const lower::Joint*> taken;
+  std::set<int> positions;
+  for (const lower::Joint& joint : joints) {
+    if (std::ranges::any_of(joint.positions,
+                            [&](int position) { return positions.contains(position); }) ||
+        !offers(backend.candidates(joint.entry.layer), tactic))
+      continue;
+    positions.insert(joint.positions.begin(), joint.positions.end());
+    taken.push_back(&joint);
+  }
+  EXPECT_FALSE(taken.empty()) << "no joint offers " << tactic;
+  return lower::apply_joints(schedule, taken);
+}
+
 struct Round {
   std::vector<Realization> kernels;
   std::string names;
@@ -43,7 +72,9 @@ class Compiled {
   Compiled(const KernelCase& test, const Backend& backend, size_t most_rounds)
       : graph(graph_of(test)), compiler(backend, default_cache_folder()) {
     run_portable_passes(graph, {test.precision, test.fast_io});
-    schedule = lower::lower_graph(graph, backend.storage());
+    schedule = test.joins && backend.storage().joins_layers
+                   ? joined_schedule(graph, backend, test.tactic)
+                   : lower::lower_graph(graph, backend.storage());
     size_t most_candidates = 1;
     for (const auto& entry : schedule.layers) {
       most_candidates = std::max(most_candidates,
@@ -161,6 +192,7 @@ TEST_P(KernelTest, MatchesTheReferenceOnCuda) {
 TEST_P(KernelTest, MatchesTheReferenceOnCudaWithoutWgmma) {
   if (!has_gpu()) GTEST_SKIP() << "there is no GPU";
   if (!GetParam().tactic.starts_with("wgmma")) GTEST_SKIP() << "it uses no wgmma anyway";
+  if (GetParam().joins) GTEST_SKIP() << "joints need wgmma";
   const auto device = runtime::open_device("cuda");
   setenv("SWAGE_NO_WGMMA", "1", 1);
   const auto backend = make_cuda_backend(device->target());
@@ -172,10 +204,10 @@ TEST_P(KernelTest, CompilesForHopperAndAnotherTarget) {
   const auto hopper = make_cuda_backend("sm_90");
   const Compiled compiled(GetParam(), *hopper, 2);
   bool offered = false;
-  for (const auto& choices : compiled.candidates) {
-    EXPECT_EQ(std::ranges::count(choices, true, &Candidate::plain), 1);
-    for (const Candidate& candidate : choices)
-      offered |= candidate.name.starts_with(GetParam().tactic);
+  for (size_t i = 0; i < compiled.candidates.size(); ++i) {
+    EXPECT_EQ(std::ranges::count(compiled.candidates[i], true, &Candidate::plain),
+              compiled.schedule.layers[i].layer.parts.empty() ? 1 : 0);
+    offered |= offers(compiled.candidates[i], GetParam().tactic);
   }
   EXPECT_TRUE(offered) << "no layer offers " << GetParam().tactic;
 
@@ -209,6 +241,7 @@ std::string name_of(const ::testing::TestParamInfo<KernelCase>& info) { return i
 
 INSTANTIATE_TEST_SUITE_P(Attention, KernelTest, ::testing::ValuesIn(attention_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Gemm, KernelTest, ::testing::ValuesIn(gemm_cases()), name_of);
+INSTANTIATE_TEST_SUITE_P(Joints, KernelTest, ::testing::ValuesIn(joint_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Loops, KernelTest, ::testing::ValuesIn(loop_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Quantized, KernelTest, ::testing::ValuesIn(quantized_cases()), name_of);
 INSTANTIATE_TEST_SUITE_P(Standalone, KernelTest, ::testing::ValuesIn(standalone_cases()), name_of);

@@ -87,6 +87,30 @@ void residual(CaseBuilder& b, Quantized& q) {
   b.output(q.quantize(b.relu(q.conv(x, {320, 64, 1, 1}, square_window(2, 1, 0)) + shortcut)));
 }
 
+void widening(CaseBuilder& b, Quantized& q) {
+  const Wire x = q.conv(q.input({kBatch, 64, 9, kWidth}), {64, 64, 3, 3}, square_window(2, 1, 1));
+  const Wire y = q.conv(q.round_trip(b.relu(x)), {256, 64, 1, 1}, square_window(2, 1, 0));
+  b.output(q.quantize(b.relu(y + q.input(y.shape()))));
+}
+
+void projected_shortcut(CaseBuilder& b, Quantized& q) {
+  const Wire x = q.conv(q.input({kBatch, 64, 9, 7}), {128, 64, 1, 1}, square_window(2, 1, 0));
+  const Wire y = q.conv(q.input({kBatch, 128, 17, 14}), {128, 128, 1, 1}, square_window(2, 2, 0));
+  b.output(q.quantize(b.relu(x + y)));
+}
+
+void pooled_stem(CaseBuilder& b, Quantized& q) {
+  const Wire x = q.conv(q.input({kBatch, 3, 45, 38}), {64, 3, 7, 7}, square_window(2, 2, 3));
+  b.output(q.quantize(
+      b.add(op::Pool{Reduction::max, {3, 3}, square_window(2, 2, 1)}, {q.round_trip(x)})));
+}
+
+void inverted_bottleneck(CaseBuilder& b, Quantized& q) {
+  const Wire x = q.conv(q.input({kBatch, 32, 15, kWidth}), {192, 32, 1, 1}, square_window(2, 1, 0));
+  const Wire y = q.conv(q.round_trip(b.relu(x)), {192, 1, 3, 3}, square_window(2, 1, 1), 192);
+  b.output(q.quantize(q.conv(q.round_trip(b.relu(y)), {32, 192, 1, 1}, square_window(2, 1, 0))));
+}
+
 void gated_into_concat(CaseBuilder& b, Quantized& q) {
   const Wire x = q.input({2, 32, 6, 5});
   const Wire y = q.conv(x, {64, 32, 3, 3}, square_window(2, 1, 1));
@@ -177,6 +201,12 @@ std::vector<KernelCase> quantized_cases() {
   add("normalised_stream", normalised_stream, "wgmma", {kSigned, kE4M3});
   add("pooled", pooled, "pool", {kSigned, kShifted, kE4M3});
   add("conversions", conversions, "pointwise", {kSigned, kUnsigned, kShifted, kE4M3, kE5M2});
+  const auto first_joint = std::ssize(cases);
+  add("widening", widening, "wgmma-chain", {kSigned, kUnsigned});
+  add("projected_shortcut", projected_shortcut, "wgmma-shortcut", {kUnsigned});
+  add("pooled_stem", pooled_stem, "wgmma-pool", {kSigned, kUnsigned});
+  add("inverted_bottleneck", inverted_bottleneck, "wgmma-bottleneck", {kUnsigned});
+  for (KernelCase& test : std::span(cases).subspan(first_joint)) test.joins = true;
   return cases;
 }
 

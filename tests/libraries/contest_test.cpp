@@ -48,8 +48,9 @@ class LibraryTuning : public ::testing::Test {
   }
 
   Choice choose() {
-    return tune({matmul_then(*backend, "%y = max(%p, %zero)")},
-                {*backend, compiler, device.get(), folder, {}, &libraries})[0];
+    lower::Schedule schedule;
+    schedule.layers = {matmul_then(*backend, "%y = max(%p, %zero)")};
+    return tune(schedule, {*backend, compiler, device.get(), folder, {}, &libraries}).choices[0];
   }
 
   std::filesystem::path folder =

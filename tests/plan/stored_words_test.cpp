@@ -144,6 +144,7 @@ TEST(StoredWords, OfGraphsAndStepsStay) {
       words_of<cpu::Payload>("Payload"),
       words_of<cpu::Tactic>("Tactic"),
       words_of<Layer>("Layer"),
+      words_of<MomentsOfBuffer>("MomentsOfBuffer"),
       words_of<BufferUse>("BufferUse"),
       words_of<View>("View"),
       words_of<Attention>("Attention"),
@@ -166,7 +167,7 @@ TEST(StoredWords, OfGraphsAndStepsStay) {
     Control: kind=read symbols=[] values=[] requirements=[] target=0 plugin={}
     Control::Kind: read assign require jump call
     LaunchRecord: function="" blocks=1 threads=256 shared_bytes=0 cluster=1 dependent=false maps=[]
-        sizes=[]
+        sizes=[] weights=0 weight_bytes=0
     TensorMapRecord: buffer=0 offset=0 dtype=f16 extents=[] strides=[] steps=[] box=[] swizzle=128
         lower=[] upper=[]
     CallRecord: library=cublas version=0 algorithm=[] left={} right={} result={} residual=none
@@ -177,13 +178,15 @@ TEST(StoredWords, OfGraphsAndStepsStay) {
     Payload: tactic=evaluator layer={} symbols=[]
     Tactic: evaluator onednn pool reference
     Layer: buffers=[] anchor=none operands=[] tf32=false attention=none shape=[] window=[] body=[]
-        store_buffer=0 store_index=0 stores_window=false scratch_buffer=none
-    BufferUse: dtype=f32 size=0 constant=false
+        store_buffer=0 store_index=0 stores_window=false scratch_buffer=none moments=none
+        parts=[]
+    MomentsOfBuffer: source=0 chunk=0 row_length=0 center=true
+    BufferUse: dtype=f32 size=0 constant=false internal=false
     View: buffer=0 offset=0 shape=[] strides=[]
     Attention: scores=[] zero_undefined_rows=false
     Instruction: kind=constant type=f32 args=[] fn=add reduction=sum via=f32 buffer=0 index=0
         integer=0 real=0
-    Instruction::Kind: constant index load apply cast anchor reduce flag store)");
+    Instruction::Kind: constant index load apply cast anchor reduce flag store mean inverse_deviation)");
 }
 
 }  // namespace

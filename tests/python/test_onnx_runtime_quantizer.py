@@ -170,7 +170,8 @@ def test_products_run_in_8_bits_beside_fp16(writer, tmp_path, device, form, sche
 
 @pytest.mark.parametrize("form", [QuantFormat.QDQ, QuantFormat.QOperator], ids=str)
 @pytest.mark.parametrize("scheme", ["int8", "int8 symmetric"])
-def test_no_layer_only_converts(tmp_path, form, scheme):
+def test_no_layer_only_converts(tmp_path, monkeypatch, form, scheme):
+    monkeypatch.setenv("SWAGE_NO_JOINTS", "1")
     m = write(residual, tmp_path)
     path = quantize(m, tmp_path, form, scheme, per_channel=True)
     first, *rest = swage.build(path, target="sm_90", precision="fp16").layers

@@ -74,7 +74,8 @@ def test_the_result_is_right(name, device):
     np.testing.assert_allclose(actual, expected, rtol=4e-3, atol=4e-3)
 
 
-def test_layers_that_differ_only_in_their_scales_share_their_code(tmp_path):
+def test_layers_that_differ_only_in_their_scales_share_their_code(monkeypatch, tmp_path):
+    monkeypatch.setenv("SWAGE_NO_JOINTS", "1")
     nodes, weights = [], {}
     for i, (source, result) in enumerate(pairwise(["x", "a", "b", "c", "y"])):
         weights |= {f"d{i}": normal(32, 1, 1, 9, seed=i), f"p{i}": normal(32, 32, 1, 1, seed=i)}

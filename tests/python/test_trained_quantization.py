@@ -63,7 +63,8 @@ def residual(dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
-def test_no_layer_only_converts(dtype):
+def test_no_layer_only_converts(monkeypatch, dtype):
+    monkeypatch.setenv("SWAGE_NO_JOINTS", "1")
     m = residual(dtype)
     first, *rest = m.build(target="sm_90", precision="fp16").layers
     assert first.tactic.startswith("pointwise")

@@ -23,7 +23,10 @@ LaunchRecord read_record(const plan::Step& step) {
   const bool maps_fit = std::ranges::all_of(record.maps, [&](const TensorMapRecord& map) {
     return is_well_formed(map) && map.buffer >= 0 && map.buffer < std::ssize(step.buffers);
   });
-  if (in.at_end() && maps_fit && record.threads > 0 && record.shared_bytes >= 0 &&
+  const bool weights_fit =
+      record.weight_bytes == 0 ||
+      (record.weight_bytes > 0 && record.weights >= 0 && record.weights < std::ssize(step.buffers));
+  if (in.at_end() && maps_fit && weights_fit && record.threads > 0 && record.shared_bytes >= 0 &&
       record.cluster > 0) {
     return record;
   }

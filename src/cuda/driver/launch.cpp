@@ -18,10 +18,18 @@ Launch::Launch(const CudaKernel& kernel)
       maps_(kernel.record.maps.size()),
       pointers_(kernel.buffers.size()),
       sizes_(kernel.record.sizes.size()) {
-  parameters_.reserve(maps_.size() + pointers_.size() + sizes_.size());
+  parameters_.reserve(maps_.size() + pointers_.size() + sizes_.size() + 1);
   for (CUtensorMap& map : maps_) parameters_.push_back(&map);
   for (void*& pointer : pointers_) parameters_.push_back(static_cast<void*>(&pointer));
   for (int64_t& size : sizes_) parameters_.push_back(&size);
+  parameters_.push_back(hints_.get());
+}
+
+void Launch::give_hints(const CudaKernel* later, bool backwards) {
+  hints_->backwards = backwards ? 1 : 0;
+  if (later == nullptr || later->record.weight_bytes == 0) return;
+  hints_->later_bytes = later->record.weight_bytes;
+  later_weights_ = later->buffers[later->record.weights];
 }
 
 bool Launch::resize(const Sizes& sizes, bool follows) {
@@ -53,6 +61,7 @@ bool Launch::bind(std::span<void* const> addresses) {
     located([&] { return kernel_->where; }, [&] { layouts_[i].encode(address, maps_[i]); });
     mapped_[i] = address;
   }
+  if (hints_->later_bytes != 0) hints_->later_weights = addresses[later_weights_];
   bool moved = false;
   for (size_t i = 0; i < pointers_.size(); ++i) {
     void* address = addresses[kernel_->buffers[i]];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,16 @@
 
 namespace swage::cuda {
 
+// How a kernel can help its neighbours in a chain. kernels/common.cuh has the same struct.
+struct Hints {
+  // To be fetched into L2 for a later kernel.
+  const void* later_weights = nullptr;
+  uint32_t later_bytes = 0;
+
+  // Whether to start at the last tile, whose input the kernel before has just left in L2.
+  uint32_t backwards = 0;
+};
+
 // A kernel with its arguments. The kernel must outlive it, and its context must be current in each
 // call.
 class Launch {
@@ -16,6 +27,9 @@ class Launch {
   explicit Launch(const CudaKernel& kernel);
   Launch(Launch&&) = default;
   Launch& operator=(Launch&&) = default;
+
+  // `later` may be null, and must outlive it otherwise.
+  void give_hints(const CudaKernel* later, bool backwards);
 
   // Returns whether there is anything to launch; `bind` comes next. Only a launch that `follows`
   // one of ours may start early: the caller's work before an `enqueue` may still be writing what
@@ -45,7 +59,9 @@ class Launch {
   std::vector<CUtensorMap> maps_;
   std::vector<void*> pointers_;
   std::vector<int64_t> sizes_;
-  std::vector<void*> parameters_;  // points into the three above
+  std::unique_ptr<Hints> hints_ = std::make_unique<Hints>();
+  std::vector<void*> parameters_;  // points into the four above
+  int later_weights_ = 0;          // among the plan's buffers
 };
 
 }  // namespace swage::cuda

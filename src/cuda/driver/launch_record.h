@@ -40,8 +40,8 @@ struct TensorMapRecord {
 };
 
 // The payload of a CUDA step. The kernel's parameters are the tensor maps, then a pointer for each
-// of the step's buffers, then `sizes`, which may also be the bits of floats, as 64-bit integers.
-// A launch of no blocks is skipped.
+// of the step's buffers, then `sizes`, which may also be the bits of floats, as 64-bit integers,
+// and last the Hints of launch.h. A launch of no blocks is skipped.
 struct LaunchRecord {
   std::string function = {};
   Dim blocks = 1;
@@ -55,6 +55,10 @@ struct LaunchRecord {
   std::vector<TensorMapRecord> maps = {};
   std::vector<Dim> sizes = {};
 
+  // The buffer that earlier launches should fetch into L2 for it, if there are such bytes.
+  int weights = 0;
+  int weight_bytes = 0;
+
   static void fields(auto& self, auto&& visit) {
     visit("function", self.function);
     visit("blocks", self.blocks);
@@ -64,6 +68,8 @@ struct LaunchRecord {
     visit("dependent", self.dependent);
     visit("maps", self.maps);
     visit("sizes", self.sizes);
+    visit("weights", self.weights);
+    visit("weight_bytes", self.weight_bytes);
   }
 };
 

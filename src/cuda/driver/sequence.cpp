@@ -20,13 +20,29 @@ using SharedCalls = std::shared_ptr<const LibraryCalls>;
 constexpr size_t kMostCachedShapes = 64;
 constexpr int kRunsBetweenGraphAttempts = 256;
 
+// Our kernels go through their tiles in alternate directions, and each fetches the weights of one
+// that comes soon after it.
+std::vector<StepLaunch> make_launches(const Kernels& kernels, const LibraryCalls& calls) {
+  constexpr size_t kLookAhead = 2;
+  std::vector<StepLaunch> launches;
+  launches.reserve(kernels.size());
+  bool backwards = true;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    Launch* own = launches.emplace_back(*kernels[i], calls).own();
+    backwards = own != nullptr && !backwards;
+    const runtime::Kernel* later =
+        i + kLookAhead < kernels.size() ? kernels[i + kLookAhead].get() : nullptr;
+    if (own) own->give_hints(dynamic_cast<const CudaKernel*>(later), backwards);
+  }
+  return launches;
+}
+
 // The launches for one set of sizes.
 class Schedule {
  public:
   Schedule(const Kernels& kernels, const LibraryCalls& calls, const Sizes& sizes) : sizes_(sizes) {
     launches_.reserve(kernels.size());
-    for (const auto& kernel : kernels) {
-      StepLaunch launch(*kernel, calls);
+    for (StepLaunch& launch : make_launches(kernels, calls)) {
       const bool follows = !launches_.empty() && launches_.back().own() != nullptr;
       if (launch.resize(sizes, follows)) launches_.push_back(std::move(launch));
     }
@@ -82,10 +98,10 @@ class Schedule {
 class PlainSequence final : public runtime::Sequence {
  public:
   PlainSequence(CUcontext context, Kernels kernels, SharedCalls calls)
-      : context_(context), kernels_(std::move(kernels)), calls_(std::move(calls)) {
-    launches_.reserve(kernels_.size());
-    for (const auto& kernel : kernels_) launches_.emplace_back(*kernel, *calls_);
-  }
+      : context_(context),
+        kernels_(std::move(kernels)),
+        calls_(std::move(calls)),
+        launches_(make_launches(kernels_, *calls_)) {}
 
   void run(const runtime::Frame& frame, Stream stream) override {
     const ContextScope scope(context_);

@@ -30,6 +30,11 @@ double magnitude(const Dim& dim) {
 std::vector<uint32_t> scales_of(const Layer& layer) {
   std::vector<uint32_t> scales;
   if (!has_8_bit_buffer(layer)) return scales;
+  for (const Layer& part : layer.parts) {
+    for (const uint32_t bits : scales_of(part)) {
+      if (std::ranges::count(scales, bits) == 0) scales.push_back(bits);
+    }
+  }
   for (const Instruction& user : layer.body) {
     if (user.kind != Instruction::Kind::apply || user.type != DType::f32) continue;
     if (user.fn != Fn::mul && user.fn != Fn::add && user.fn != Fn::sub && user.fn != Fn::min &&
@@ -80,20 +85,22 @@ std::string Parameters::real(float value) const {
 
 std::string Parameters::declarations(std::string_view separator) const {
   std::vector<std::string> all;
-  all.reserve(buffers_.size() + sizes_.size() + scales_.size());
+  all.reserve(buffers_.size() + sizes_.size() + scales_.size() + 1);
   for (size_t i = 0; i < buffers_.size(); ++i)
     all.push_back(fmt::format("{}* b{}", type_name(buffers_[i]), i));
   for (size_t i = 0; i < sizes_.size(); ++i) all.push_back(fmt::format("i64 d{}", i));
   for (size_t i = 0; i < scales_.size(); ++i) all.push_back(fmt::format("i64 scale{}", i));
+  all.emplace_back("Hints hints");
   return fmt::format("{}", fmt::join(all, separator));
 }
 
 std::string Parameters::names() const {
   std::vector<std::string> all;
-  all.reserve(buffers_.size() + sizes_.size() + scales_.size());
+  all.reserve(buffers_.size() + sizes_.size() + scales_.size() + 1);
   for (size_t i = 0; i < buffers_.size(); ++i) all.push_back(fmt::format("b{}", i));
   for (size_t i = 0; i < sizes_.size(); ++i) all.push_back(fmt::format("d{}", i));
   for (size_t i = 0; i < scales_.size(); ++i) all.push_back(fmt::format("scale{}", i));
+  all.emplace_back("hints");
   return fmt::format("{}", fmt::join(all, ", "));
 }
 

@@ -11,10 +11,10 @@ namespace swage::cuda {
 
 std::string type_name(DType dtype);
 
-// What a layer's kernel is called with: buffers `b0, b1, ...`, named dimensions `d0, d1, ...` and
-// the bits of a quantized layer's scales, `scale0, scale1, ...`. Layers that differ only in those
-// share their code, which then stays in the instruction caches.
-// No name from the model reaches the source.
+// What a layer's kernel is called with: buffers `b0, b1, ...`, named dimensions `d0, d1, ...`,
+// the bits of a quantized layer's scales, `scale0, scale1, ...`, and `hints`. Layers that differ
+// only in scales share their code, which then stays in the instruction caches. No name from the
+// model reaches the source.
 class Parameters {
  public:
   explicit Parameters(const Layer& layer);

@@ -109,6 +109,11 @@ void unflatten(Dim position, const Shape& extents, const Axes& loops, std::vecto
   }
 }
 
+std::string read_statistics(const Instruction& statistic, const Dim& offset, CodeWriter& out) {
+  return fmt::format("read_statistics<{}>(b{} + {}, {})", statistic.integer, statistic.buffer,
+                     out.index(offset), literal({.real = statistic.real}));
+}
+
 std::string literal(const Instruction& constant) {
   if (constant.type == DType::f32) {
     return fmt::format("__uint_as_float({:#x}U) /* {} */",
@@ -147,7 +152,7 @@ ExprEmitter::ExprEmitter(const Layer& layer, CodeWriter& out) : layer_(layer), o
                      (!layer.body.empty() && is_open(layer.body.back()) && is_8_bit(stored));
   for (const Instruction& instruction : layer.body) {
     const bool reads =
-        instruction.kind == Kind::load || instruction.kind == Kind::anchor ||
+        instruction.reads() || instruction.kind == Kind::anchor ||
         std::ranges::any_of(instruction.args, [&](int arg) { return reads_data_[arg]; });
     reads_data_.push_back(reads);
     if (instruction.kind == Kind::store && size_of(layer.buffers[instruction.buffer].dtype) > 2)
@@ -233,8 +238,16 @@ std::string ExprEmitter::scalar(int number, const Names& args, const std::vector
       out_.line(fmt::format("if ({}) b{}[0] = 1;", args[1], instruction.buffer));
       return args[0];
     case Kind::apply: return apply(number, args);
+    case Kind::mean: return statistic(instruction, at) + ".mean";
+    case Kind::inverse_deviation: return statistic(instruction, at) + ".inverse_deviation";
     default: SWAGE_UNREACHABLE();
   }
+}
+
+std::string ExprEmitter::statistic(const Instruction& instruction, const std::vector<Dim>& at) {
+  const Dim offset = at_coordinates(instruction.index, at);
+  const std::string known = known_statistics ? known_statistics(instruction, offset) : "";
+  return known.empty() ? out_.let("Statistics", read_statistics(instruction, offset, out_)) : known;
 }
 
 std::string ExprEmitter::apply(int number, const Names& args) {
@@ -287,14 +300,23 @@ Names ExprEmitter::load(const Instruction& instruction, const Lanes& lanes, cons
   return names;
 }
 
-void ExprEmitter::store(const Lanes& lanes) {
+std::pair<std::string_view, Names> ExprEmitter::stored_value(const Lanes& lanes) {
   const DType stored = layer_.buffers[layer_.store_buffer].dtype;
   const Instruction& last = layer_.body.back();
   const std::optional<int> unrounded =
       last.via == stored ? quantized_by(last, layer_.body) : std::nullopt;
-  const Names names = value(unrounded.value_or(static_cast<int>(layer_.body.size()) - 1), lanes);
-  write(unrounded && is_integer(stored) ? "store_levels" : "store_pack", layer_.store_buffer,
-        offsets_of(layer_.store_index, lanes), names);
+  return {unrounded && is_integer(stored) ? "store_levels" : "store_pack",
+          value(unrounded.value_or(static_cast<int>(layer_.body.size()) - 1), lanes)};
+}
+
+void ExprEmitter::store(const Lanes& lanes) {
+  const auto [function, names] = stored_value(lanes);
+  write(function, layer_.store_buffer, offsets_of(layer_.store_index, lanes), names);
+}
+
+void ExprEmitter::store_at(std::string_view to, const Lanes& lanes) {
+  const auto [function, names] = stored_value(lanes);
+  out_.line(fmt::format("{}({}, {{{}}});", function, to, fmt::join(names, ", ")));
 }
 
 void ExprEmitter::write(std::string_view function, int buffer, const std::vector<Dim>& offsets,

@@ -32,10 +32,19 @@ class ExprEmitter {
   // Evaluates the whole body and stores it.
   void store(const Lanes& lanes);
 
+  // The same, but as one vector at the pointer `to`.
+  void store_at(std::string_view to, const Lanes& lanes);
+
+  // May name the Statistics of a row; an empty answer reads them in place.
+  std::function<std::string(const Instruction& statistic, const Dim& offset)> known_statistics;
+
   // May name a Pack that was fetched earlier; an empty answer loads it in place.
   std::function<std::string(int buffer, const Dim& offset, int count)> fetched;
 
  private:
+  // The function that stores the body's value, and what it is given.
+  std::pair<std::string_view, Names> stored_value(const Lanes& lanes);
+  std::string statistic(const Instruction& instruction, const std::vector<Dim>& at);
   Names emit(int number, const std::vector<Names>& values, const Lanes& lanes);
   Names load(const Instruction& instruction, const Lanes& lanes, const Names& shifts);
   void write(std::string_view function, int buffer, const std::vector<Dim>& offsets,
@@ -51,6 +60,9 @@ class ExprEmitter {
   std::vector<bool> reads_data_;
   bool may_approximate_;
 };
+
+// The call that reads the Statistics of a row at `offset`.
+std::string read_statistics(const Instruction& statistic, const Dim& offset, CodeWriter& out);
 
 std::string literal(const Instruction& constant);
 

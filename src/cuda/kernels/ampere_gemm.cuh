@@ -25,9 +25,10 @@ class Gemm {
   INLINE Gemm(const G& g, char* memory) : g_(g), memory_(memory), ring_(shared_address(memory)) {
     const u32 column_tiles = (g.columns() + G::kColumns - 1) / G::kColumns;
     const u32 row_tiles = (g.rows() + G::kRows - 1) / G::kRows;
-    n0_ = blockIdx.x % column_tiles * G::kColumns;
-    m0_ = blockIdx.x / column_tiles % row_tiles * G::kRows;
-    batch_ = G::kBatched ? blockIdx.x / column_tiles / row_tiles : 0;
+    const u32 block = g.hints.block();
+    n0_ = block % column_tiles * G::kColumns;
+    m0_ = block / column_tiles % row_tiles * G::kRows;
+    batch_ = G::kBatched ? block / column_tiles / row_tiles : 0;
   }
 
   INLINE void run() const {

@@ -6,26 +6,24 @@
 // and V, and `score`, which applies the model's scale, mask and bias to two keys of two queries.
 #pragma once
 
-#include "ampere.cuh"
-#include "fast_math.cuh"
+#include "running_softmax.cuh"
 
 namespace attention {
 
 using namespace ampere;
-
-INLINE f32 minus_infinity() { return __uint_as_float(0xFF800000U); }
 
 template <class G>
 class Flash {
  public:
   INLINE Flash(const G& g, char* memory) : g_(g), memory_(shared_address(memory)) {
     const u32 tiles = (g.rows() + kQueries - 1) / kQueries;
-    batch_ = blockIdx.x / tiles;
-    first_query_ = blockIdx.x % tiles * kQueries;
+    batch_ = g.hints.block() / tiles;
+    first_query_ = g.hints.block() % tiles * kQueries;
   }
 
   INLINE void run() {
     launch_dependents();
+    if (threadIdx.x == 0) g_.hints.prefetch();
     wait_for_previous_kernel();
     copy_rows<kQueries, G::kHeadSize, kKeyWidth>(
         memory_, first_query_, g_.rows(), [&](int row) { return g_.query_row(batch_, row); });
@@ -33,6 +31,7 @@ class Flash {
     for (int stage = 0; stage < G::kStages - 1; ++stage) copy_tile(stage);
 
     const int my_query = first_query_ + threadIdx.x / 32 * 16;
+    RunningSoftmax<G, kValueWidth> softmax(g_, batch_, my_query);
     for (int tile = 0; tile * G::kKeys < g_.depth(); ++tile) {
       wait_for_copies<G::kStages - 2>();
       __syncthreads();
@@ -41,11 +40,10 @@ class Flash {
       if (tile == 0) load_queries();
       f32 scores[G::kKeys / 8][4] = {};
       multiply_keys(tile, scores);
-      apply_score(my_query + lane() / 4, tile * G::kKeys, scores);
-      exponentiate(scores);
-      multiply_values(tile, scores);
+      softmax.weigh(tile * G::kKeys, scores);
+      multiply_values(tile, scores, softmax.sums);
     }
-    finish(my_query + lane() / 4);
+    softmax.finish();
   }
 
  private:
@@ -118,102 +116,19 @@ class Flash {
     }
   }
 
-  // Queries and keys past the ends use the last one's operands, so that every load is in bounds.
-  INLINE void apply_score(int query, int first_key, f32 (&scores)[G::kKeys / 8][4]) const {
-    const int upper = min(query, g_.rows() - 1);
-    const int lower = min(query + 8, g_.rows() - 1);
-    const bool whole = first_key + G::kKeys <= g_.depth();
-    if (whole) {
-#pragma unroll
-      for (int j = 0; j < G::kKeys / 8; ++j)
-        g_.score_pair(batch_, upper, lower, first_key / 2 + 4 * j + lane() % 4, scores[j]);
-      return;
-    }
-#pragma unroll
-    for (int j = 0; j < G::kKeys / 8; ++j) {
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const int key = first_key + 8 * j + lane() % 4 * 2 + i % 2;
-        const f32 score =
-            g_.score(batch_, i < 2 ? upper : lower, min(key, g_.depth() - 1), scores[j][i]);
-        scores[j][i] = key < g_.depth() ? score : minus_infinity();
-      }
-    }
-  }
-
-  INLINE void exponentiate(f32 (&scores)[G::kKeys / 8][4]) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      // A NaN passes fmaxf unseen, and then reaches the sum through its exponential.
-      f32 peak = peaks_[half];
-#pragma unroll
-      for (auto& group : scores) peak = fmaxf(peak, fmaxf(group[2 * half], group[2 * half + 1]));
-      peak = fmaxf(peak, __shfl_xor_sync(~0U, peak, 1));
-      peak = fmaxf(peak, __shfl_xor_sync(~0U, peak, 2));
-      const f32 shift = peak == minus_infinity() ? 0 : peak;
-      const f32 shrink = fast::exp(peaks_[half] - shift);
-      peaks_[half] = peak;
-      totals_[half] *= shrink;
-#pragma unroll
-      for (auto& group : sums_) group[2 * half] *= shrink, group[2 * half + 1] *= shrink;
-#pragma unroll
-      for (auto& group : scores) {
-#pragma unroll
-        for (int i = 2 * half; i < 2 * half + 2; ++i)
-          totals_[half] += group[i] = fast::exp(group[i] - shift);
-      }
-    }
-  }
-
-  INLINE void multiply_values(int tile, const f32 (&weights)[G::kKeys / 8][4]) {
+  INLINE void multiply_values(int tile, const f32 (&weights)[G::kKeys / 8][4],
+                              f32 (&sums)[kValueWidth / 8][4]) const {
     const u32 row = values_of(tile) + lane() % 16 * kValuePitch + lane() / 16 * 16;
 #pragma unroll
     for (int k = 0; k < G::kKeys / 16; ++k) {
-      const f32(&left)[4] = weights[2 * k];
-      const f32(&right)[4] = weights[2 * k + 1];
-      const u32 a[] = {pack_pair<Element>(left[0], left[1]), pack_pair<Element>(left[2], left[3]),
-                       pack_pair<Element>(right[0], right[1]),
-                       pack_pair<Element>(right[2], right[3])};
+      u32 a[4];
+      pack_weights<Element>(weights[2 * k], weights[2 * k + 1], a);
 #pragma unroll
       for (int j = 0; j < kValueWidth / 16; ++j) {
         u32 values[4];
         load_transposed_matrices(values, row + k * 16 * kValuePitch + j * 32);
-        multiply<Element>(sums_[2 * j], a, values[0], values[1]);
-        multiply<Element>(sums_[2 * j + 1], a, values[2], values[3]);
-      }
-    }
-  }
-
-  // Neighbouring lanes trade pairs, so that each stores four columns and a row fills its sectors.
-  INLINE void finish(int query) {
-    const bool odd = lane() % 2;
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      f32 total = totals_[half];
-      total += __shfl_xor_sync(~0U, total, 1);
-      total += __shfl_xor_sync(~0U, total, 2);
-      const f32 scale = 1 / total;
-      const bool is_zero = G::kZeroUndefinedRows && !(total > 0);
-      const int row = query + 8 * half;
-#pragma unroll
-      for (int j = 0; j < kValueWidth / 16; ++j) {
-        f32 values[4];
-#pragma unroll
-        for (int i = 0; i < 2; ++i) {
-          const f32 left = is_zero ? 0 : sums_[2 * j][2 * half + i] * scale;
-          const f32 right = is_zero ? 0 : sums_[2 * j + 1][2 * half + i] * scale;
-          const f32 traded = __shfl_xor_sync(~0U, odd ? left : right, 1);
-          values[i] = odd ? traded : left;
-          values[i + 2] = odd ? right : traded;
-        }
-        const int column = 16 * j + (odd ? 8 : 0) + lane() % 4 / 2 * 4;
-        if (row >= g_.rows()) continue;
-        if (column + 4 <= G::kValueSize) {
-          g_.finish(batch_, row, column / 4, g_.fetch_columns(batch_, column / 4),
-                    g_.fetch(batch_, row, column / 4), values);
-        } else {
-          g_.finish_edge(batch_, row, column, values);
-        }
+        multiply<Element>(sums[2 * j], a, values[0], values[1]);
+        multiply<Element>(sums[2 * j + 1], a, values[2], values[3]);
       }
     }
   }
@@ -222,9 +137,6 @@ class Flash {
   u32 memory_;
   int batch_, first_query_;
   u32 queries_[kKeyWidth / 16][4];
-  f32 sums_[kValueWidth / 8][4] = {};
-  f32 peaks_[2] = {minus_infinity(), minus_infinity()};
-  f32 totals_[2] = {};
 };
 
 template <class G>

@@ -17,17 +17,30 @@ INLINE void wait_for_previous_kernel() {
 #endif
 }
 
-// Called by one thread of each block: the first blocks together ask L2 for the whole buffer.
-INLINE void prefetch_share(const void* buffer, u32 bytes) {
+// Called by one thread of each block: the first blocks together ask L2 for the whole buffer, or as
+// much of it as they may.
+INLINE void prefetch_share(const void* buffer, u32 bytes, u32 largest_share = ~0U) {
 #if __CUDA_ARCH__ >= 900
-  const u32 share = (bytes / min(gridDim.x, 128U) / 1024 + 1) * 1024;
-  const u32 first = min(blockIdx.x, 128U) * share;
+  if (blockIdx.x >= 128 || bytes == 0) return;
+  const u32 share = min((bytes / min(gridDim.x, 128U) / 1024 + 1) * 1024, largest_share);
+  const u32 first = blockIdx.x * share;
   if (first + 16 > bytes) return;
   asm volatile(
       "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(static_cast<const char*>(buffer) + first),
       "r"(min(share, (bytes - first) / 16 * 16)));
 #endif
 }
+
+// The last parameter of each kernel: see Hints in driver/launch.h. It changes no result.
+struct Hints {
+  const void* later_weights;
+  u32 later_bytes;
+  u32 backwards;
+
+  INLINE u32 order(u32 number, u32 count) const { return backwards ? count - 1 - number : number; }
+  INLINE u32 block() const { return order(blockIdx.x, gridDim.x); }
+  INLINE void prefetch() const { prefetch_share(later_weights, later_bytes, 96 << 10); }
+};
 
 template <int Bytes>
 struct Word;

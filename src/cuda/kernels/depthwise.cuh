@@ -15,22 +15,57 @@ INLINE constexpr int tap_between(int in, int out, int stride, int dilation, int 
   return reach >= 0 && reach % dilation == 0 && reach / dilation < taps ? reach / dilation : -1;
 }
 
+// The inputs under one tile.
+template <class G>
+constexpr int kSpanHeight =
+    (G::kTileHeight - 1) * G::kStrideHeight + (G::kTapsHeight - 1) * G::kDilationHeight + 1;
+template <class G>
+constexpr int kSpanWidth =
+    (G::kTileWidth - 1) * G::kStrideWidth + (G::kTapsWidth - 1) * G::kDilationWidth + 1;
+
+template <class G>
+using TileSums = typename G::Sum[G::kTileHeight][G::kTileWidth][G::kLanes];
+
+template <class G>
+INLINE constexpr int filter_row(int y, int out) {
+  return tap_between(y, out, G::kStrideHeight, G::kDilationHeight, G::kTapsHeight);
+}
+
+// `input(y, x)` reads within the span. `tap(down, across, is_new)` is told when it is first asked.
+template <class G, class Input, class Tap>
+INLINE void slide(TileSums<G>& sums, Input input, Tap tap) {
+#pragma unroll
+  for (int y = 0; y < kSpanHeight<G>; ++y) {
+#pragma unroll
+    for (int x = 0; x < kSpanWidth<G>; ++x) {
+      const auto values = input(y, x);
+#pragma unroll
+      for (int pixel = 0; pixel < G::kTileHeight * G::kTileWidth; ++pixel) {
+        const int i = pixel / G::kTileWidth;
+        const int j = pixel % G::kTileWidth;
+        const int down = filter_row<G>(y, i);
+        const int across = tap_between(x, j, G::kStrideWidth, G::kDilationWidth, G::kTapsWidth);
+        if (down < 0 || across < 0) continue;
+        const auto weights = tap(down, across, pixel == 0);
+#pragma unroll
+        for (int lane = 0; lane < G::kLanes; ++lane)
+          sums[i][j][lane] += values[lane] * weights[lane];
+      }
+    }
+  }
+}
+
 template <class G>
 class Tile {
  public:
-  static constexpr int kSpanHeight =
-      (G::kTileHeight - 1) * G::kStrideHeight + (G::kTapsHeight - 1) * G::kDilationHeight + 1;
-  static constexpr int kSpanWidth =
-      (G::kTileWidth - 1) * G::kStrideWidth + (G::kTapsWidth - 1) * G::kDilationWidth + 1;
-
   using Input = Pack<typename G::Element, G::kLanes>;
-  using Sums = typename G::Sum[G::kTileHeight][G::kTileWidth][G::kLanes];
 
   INLINE explicit Tile(const G& g) : g_(g) {
     const u32 vectors = g.columns() / G::kLanes;
     const u32 tiles_across = (g.out_width() + G::kTileWidth - 1) / G::kTileWidth;
     const u32 tiles_down = (g.out_height() + G::kTileHeight - 1) / G::kTileHeight;
-    const u32 thread = blockIdx.x * blockDim.x + threadIdx.x;
+    const u32 thread = g.hints.block() * blockDim.x + threadIdx.x;
+    if (threadIdx.x == 0) g.hints.prefetch();
     vector_ = thread % vectors;
     left_ = thread / vectors % tiles_across * G::kTileWidth;
     top_ = thread / vectors / tiles_across % tiles_down * G::kTileHeight;
@@ -53,11 +88,7 @@ class Tile {
     return input;
   }
 
-  static INLINE constexpr int filter_row(int y, int out) {
-    return tap_between(y, out, G::kStrideHeight, G::kDilationHeight, G::kTapsHeight);
-  }
-
-  INLINE void finish(const Sums& sums) const {
+  INLINE void finish(const TileSums<G>& sums) const {
 #pragma unroll
     for (int pixel = 0; pixel < G::kTileHeight * G::kTileWidth; ++pixel) {
       const int i = pixel / G::kTileWidth;
@@ -92,27 +123,13 @@ INLINE void convolve(const G& g) {
   wait_for_previous_kernel();
   if (tile.is_idle()) return;
 
-  typename Tile<G>::Sums sums = {};
-#pragma unroll
-  for (int y = 0; y < tile.kSpanHeight; ++y) {
-#pragma unroll
-    for (int x = 0; x < tile.kSpanWidth; ++x) {
-      const auto input = tile.input(y, x);
-#pragma unroll
-      for (int pixel = 0; pixel < G::kTileHeight * G::kTileWidth; ++pixel) {
-        const int i = pixel / G::kTileWidth;
-        const int j = pixel % G::kTileWidth;
-        const int down = tile.filter_row(y, i);
-        const int across = tap_between(x, j, G::kStrideWidth, G::kDilationWidth, G::kTapsWidth);
-        if (down < 0 || across < 0) continue;
-        // The tile's first pixel meets each tap first.
-        if (!kEarlyTaps && pixel == 0) taps[down][across] = tile.tap(down, across);
-#pragma unroll
-        for (int lane = 0; lane < G::kLanes; ++lane)
-          sums[i][j][lane] += input[lane] * taps[down][across][lane];
-      }
-    }
-  }
+  TileSums<G> sums = {};
+  slide<G>(
+      sums, [&](int y, int x) { return tile.input(y, x); },
+      [&](int down, int across, bool is_new) {
+        if (!kEarlyTaps && is_new) taps[down][across] = tile.tap(down, across);
+        return taps[down][across];
+      });
   tile.finish(sums);
 }
 

@@ -74,16 +74,16 @@ INLINE void convolve_levels(const G& g) {
   if (G::kConstantB) wait_for_previous_kernel();
   if (tile.is_idle()) return;
 
-  typename Tile<G>::Sums sums = {};
+  TileSums<G> sums = {};
 #pragma unroll
-  for (int y = 0; y < tile.kSpanHeight; ++y) {
-    ByteRows<G::kLanes, Tile<G>::kSpanWidth> row;
+  for (int y = 0; y < kSpanHeight<G>; ++y) {
+    ByteRows<G::kLanes, kSpanWidth<G>> row;
     row.fill([&](int x) { return tile.input(y, x); });
 #pragma unroll
     for (int pixel = 0; pixel < G::kTileHeight * G::kTileWidth; ++pixel) {
       const int i = pixel / G::kTileWidth;
       const int j = pixel % G::kTileWidth;
-      const int down = tile.filter_row(y, i);
+      const int down = filter_row<G>(y, i);
       if (down < 0) continue;
 #pragma unroll
       for (int across = 0; across < G::kTapsWidth; across += 4) {

@@ -3,6 +3,7 @@
 
 #include "common.cuh"
 #include "fast_math.cuh"
+#include "moments.cuh"
 
 namespace fn {
 

@@ -52,6 +52,10 @@ INLINE void sync_first_threads() {
   asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }
 
+INLINE void sync_warpgroup(int number) {
+  asm volatile("bar.sync %0, 128;" ::"r"(1 + number) : "memory");
+}
+
 INLINE void sync_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
@@ -130,6 +134,28 @@ INLINE u64 operand_descriptor(u32 address) {
 INLINE u64 advance(u64 descriptor, u32 bytes) {
   return (descriptor >> 32 << 32) | (static_cast<u32>(descriptor) + bytes / 16);
 }
+
+// Where byte `byte` of a line belongs in such an operand, whose runs of `Lines` rows each hold
+// `RowBytes` of K.
+template <int RowBytes, int Lines>
+INLINE u32 operand_offset(u32 line, u32 byte) {
+  const u32 offset = line * RowBytes + byte % RowBytes;
+  return byte / RowBytes * (Lines * RowBytes) + (offset ^ (offset >> 3 & (RowBytes - 16)));
+}
+
+template <int Stages>
+struct RingPosition {
+  int stage = 0;
+  int parity = 0;
+
+  INLINE void next() {
+    if (++stage == Stages) stage = 0, parity ^= 1;
+  }
+  INLINE void skip(int steps) {
+    parity ^= (stage + steps) / Stages & 1;
+    stage = (stage + steps) % Stages;
+  }
+};
 
 // One stage of a ring: the lines of A, and then a tile of B for each of kTaps taps. The lines under
 // one tap start kTapShift after those under the tap before.

@@ -18,11 +18,13 @@ namespace hopper {
 template <class G>
 class Gemm {
  public:
-  INLINE Gemm(const G& g, char* memory) : g_(g), memory_(memory), ring_(shared_address(memory)) {
+  // It is block `block` of `blocks`.
+  INLINE Gemm(const G& g, char* memory, u32 block, u32 blocks)
+      : g_(g), memory_(memory), ring_(shared_address(memory)) {
     const u32 column_tiles = (g.columns() + G::kColumns - 1) / G::kColumns;
     const u32 row_tiles = (g.lines() + G::kRows - 1) / G::kRows;
-    const u32 tile = blockIdx.x / G::kSplit;
-    share_ = blockIdx.x % G::kSplit;
+    const u32 tile = g.hints.order(block / G::kSplit, blocks / G::kSplit);
+    share_ = block % G::kSplit;
     n0_ = tile % column_tiles * G::kColumns;
     m0_ = (G::kBatched ? tile / column_tiles % row_tiles : tile / column_tiles) * G::kRows;
     batch_ = G::kBatched ? tile / column_tiles / row_tiles : 0;
@@ -100,6 +102,7 @@ class Gemm {
         copy_a(round + stage, stage);
       }
     }
+    g_.hints.prefetch();
   }
 
   INLINE void finish_in_registers() const {
@@ -163,7 +166,22 @@ class Gemm {
 template <class G>
 INLINE void gemm(const G& g, const TensorMap& a, const TensorMap& b) {
   extern __shared__ __align__(1024) char gemm_memory[];
-  Gemm<G>(g, gemm_memory).run(a, b);
+  Gemm<G>(g, gemm_memory, blockIdx.x, gridDim.x).run(a, b);
+}
+
+// Two independent layers in one launch. The first `first.blocks()` blocks are the first's.
+template <class First, class Second>
+INLINE void gemms_side_by_side(const First& first, const Second& second, const TensorMap& first_a,
+                               const TensorMap& first_b, const TensorMap& second_a,
+                               const TensorMap& second_b) {
+  extern __shared__ __align__(1024) char gemm_memory[];
+  const u32 border = first.blocks();
+  if (blockIdx.x < border) {
+    Gemm<First>(first, gemm_memory, blockIdx.x, border).run(first_a, first_b);
+  } else {
+    Gemm<Second>(second, gemm_memory, blockIdx.x - border, gridDim.x - border)
+        .run(second_a, second_b);
+  }
 }
 
 }  // namespace hopper

@@ -1,10 +1,10 @@
 // The implicit GEMM of hopper_gemm.cuh for large problems: one block stays on each multiprocessor
 // and works through many tiles, so the copies for the next tile run during this one's epilogue.
 //
-// Two warpgroups multiply. Either they share each tile, half of its rows each, or, with
-// kAlternating, they take tiles in turn, and one's epilogue hides behind the other's products. The
-// kCluster blocks of a cluster take tiles that lie above each other; each copies its part of their
-// common B into all of them.
+// kWarpgroups multiply. Either they share the rows of each tile, or, with kAlternating, two of them
+// take tiles in turn, and one's epilogue hides behind the other's products. The kCluster blocks of
+// a cluster take tiles that lie above each other; each copies its part of their common B into all
+// of them.
 #pragma once
 
 #include "hopper.cuh"
@@ -33,7 +33,7 @@ class PersistentGemm {
 #pragma unroll
       for (int stage = 0; stage < G::kStages; ++stage) {
         init_barrier(full(stage), 1);
-        init_barrier(empty(stage), (G::kAlternating ? 4 : 8) * G::kCluster);
+        init_barrier(empty(stage), (G::kAlternating ? 4 : kConsumerWarps) * G::kCluster);
       }
       fence_async_proxy();
     }
@@ -41,46 +41,36 @@ class PersistentGemm {
     launch_dependents();
 
     if (warp >= kConsumerWarps) {
-      asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+      asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(G::kWarpgroups == 2 ? 40 : 32));
       if (warp == kConsumerWarps && elect_one()) produce(a, b);
     } else {
-      asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+      asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(G::kWarpgroups == 2 ? 232 : 160));
       consume(warp);
     }
   }
 
  private:
   using Sum = typename G::Sum;
-  static constexpr int kConsumerWarps = 8;
+  static constexpr int kConsumerWarps = 4 * G::kWarpgroups;
   static constexpr int kRowBytes = G::kRowBytes;
   static constexpr int kABytes = Stage<G>::kBOffset;
   static constexpr int kStageBytes = Stage<G>::kBytes;
   static constexpr int kSlabs =
-      G::kRows / (G::kAlternating ? 64 : 128);  // of 64 rows, for a warpgroup
+      G::kRows / (G::kAlternating ? 64 : 64 * G::kWarpgroups);  // of 64 rows, for a warpgroup
 
   struct Tile {
     int batch, m0, n0;
   };
 
-  struct Position {
-    int stage = 0;
-    int parity = 0;
-
-    INLINE void next() {
-      if (++stage == G::kStages) stage = 0, parity ^= 1;
-    }
-    INLINE void skip(int steps) {
-      parity ^= (stage + steps) / G::kStages & 1;
-      stage = (stage + steps) % G::kStages;
-    }
-  };
+  using Position = RingPosition<G::kStages>;
 
   INLINE u32 full(int stage) const { return ring_ + G::kBarrierOffset + 8 * stage; }
   INLINE u32 empty(int stage) const { return full(G::kStages + stage); }
   INLINE u32 first_tile() const { return blockIdx.x / G::kCluster; }
   INLINE u32 tile_stride() const { return gridDim.x / G::kCluster; }
 
-  INLINE Tile tile_at(u32 number) const {
+  INLINE Tile tile_at(u32 turn) const {
+    const u32 number = g_.hints.order(turn, tiles_);
     const u32 line = number / column_tiles_;
     return {static_cast<int>(G::kBatched ? line / row_tiles_ : 0),
             static_cast<int>(((G::kBatched ? line % row_tiles_ : line) * G::kCluster + rank_) *
@@ -106,6 +96,7 @@ class PersistentGemm {
                   tile.batch, tile.n0 + rank_ * kMyColumns, step);
       }
     }
+    g_.hints.prefetch();
     // A peer's arrival faults once this block has ended. A barrier of the cluster would not do:
     // it overtakes an arrival that is queued behind stores.
     if (G::kCluster > 1) {
@@ -142,7 +133,8 @@ class PersistentGemm {
 
   INLINE auto start_epilogue(const Tile& tile, int m0, int warp) const {
     if constexpr (G::kInterleaved) {
-      return RegisterEpilogue<G, kSlabs>(g_, tile.batch, m0, tile.n0);
+      return RegisterEpilogue<G, kSlabs, G::kWarpgroups == 2 ? 256 : 160>(g_, tile.batch, m0,
+                                                                          tile.n0);
     } else {
       return StagedEpilogue<G, kSlabs>(g_, tile.batch, m0, tile.n0,
                                        memory_ + G::kStages * kStageBytes, warp);

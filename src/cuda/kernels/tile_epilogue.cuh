@@ -2,7 +2,7 @@
 // vectors of a row, and the stores of a warp are contiguous.
 #pragma once
 
-#include "common.cuh"
+#include "moments.cuh"
 
 // A tile of 32-bit sums, kColumns wide. The two halves of each vector of 8 lie apart, so that
 // neither the tensor cores' pairs nor the vectors meet in a bank.
@@ -53,6 +53,7 @@ class TileEpilogue {
     for (int pass = 0; pass < kPasses; ++pass) {
       const int m = result_row(pass);
       if (whole_ && m >= 0) operands_[pass] = g_.fetch(batch_, m, n_ / G::kLanes);
+      if constexpr (kSharesMoments) moments_[pass].fetch(g_, batch_, m);
     }
   }
 
@@ -62,15 +63,14 @@ class TileEpilogue {
 #pragma unroll(G::kLanes > 1 ? kPasses : 8)
     for (int pass = 0; pass < kPasses; ++pass) {
       const int m = result_row(pass);
+      typename G::Operands operands = operands_[pass];
+      if constexpr (kSharesMoments) operands.statistics = moments_[pass].statistics(g_);
       // Each sum that is read is also stored, so none is still on its way when a peer ends.
-      if (m < 0 || n_ >= g_.columns()) continue;
+      const bool inside = m >= 0 && n_ < g_.columns();
       typename G::Sum sums[G::kLanes];
-      read(row(pass), column(), sums);
-      if (whole_) {
-        g_.finish(batch_, m, n_ / G::kLanes, columns_, operands_[pass], sums);
-      } else {
-        g_.finish_edge(batch_, m, n_, sums);
-      }
+      if (inside) read(row(pass), column(), sums);
+      finish_vector(g_, inside && whole_, batch_, m, n_ / G::kLanes, columns_, operands, sums);
+      if (inside && !whole_) g_.finish_edge(batch_, m, n_, sums);
     }
   }
 
@@ -78,6 +78,10 @@ class TileEpilogue {
   static constexpr int kVectorsPerRow = G::kColumns / G::kLanes;
   static constexpr int kRowsPerPass = Threads / kVectorsPerRow;
   static constexpr int kPasses = (Rows + kRowsPerPass - 1) / kRowsPerPass;
+
+  static constexpr bool kSharesMoments = G::kMomentParts > 0 && G::kLanes > 1;
+  static constexpr int kNeighbours =
+      kVectorsPerRow % 8 == 0 ? 8 : (kVectorsPerRow % 4 == 0 ? 4 : 2);
 
   static INLINE int column() { return threadIdx.x % kVectorsPerRow * G::kLanes; }
   static INLINE int row(int pass) { return pass * kRowsPerPass + threadIdx.x / kVectorsPerRow; }
@@ -92,4 +96,5 @@ class TileEpilogue {
   bool whole_;
   typename G::ColumnOperands columns_;
   typename G::Operands operands_[kPasses];
+  SharedMoments<G::kMomentParts, kNeighbours, (kPasses <= 4)> moments_[kPasses];
 };

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/fields.h"
 #include "cuda/jit/expr_emitter.h"
 #include "cuda/tactics/gemm_source.h"
 #include "cuda/tactics/tactics.h"
@@ -142,9 +141,8 @@ Realization realize(const VectorGemm& gemm, const Config& config, const Gpu& gpu
                                .blocks = count_blocks(gemm.problem, config),
                                .threads = config.threads(),
                                .shared_bytes = config.shared_bytes(),
-                               .dependent = gpu.has_dependent_launch(),
-                               .sizes = source.parameters().sizes()};
-  return {source.finish("ampere_gemm.cuh", "ampere::gemm", launch), to_text(launch)};
+                               .dependent = gpu.has_dependent_launch()};
+  return source.realize("ampere_gemm.cuh", "ampere::gemm", launch);
 }
 
 double estimate_us(const VectorGemm& gemm, const Config& config, const Gpu& gpu) {

@@ -6,6 +6,7 @@
 #include "cuda/jit/expr_emitter.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/pool.h"
 
 namespace swage::cuda {
 
@@ -60,6 +61,24 @@ std::optional<GemmProblem> GemmProblem::of_depthwise(const Layer& layer) {
     return std::nullopt;
   problem->columns = std::exchange(problem->batches, 1);
   return problem;
+}
+
+std::optional<GemmProblem> GemmProblem::of_pool(const Layer& layer) {
+  if (!layer.anchor.is<op::Pool>()) return std::nullopt;
+  GemmProblem problem;
+  problem.layer_ = &layer;
+  for (int axis = 0; axis < std::ssize(layer.shape); ++axis) {
+    if (axis != 1) problem.row_axes_.push_back(axis);
+  }
+  problem.column_axis_ = 1;
+  problem.batches = problem.depth = 1;
+  problem.rows = product(problem.extents(problem.row_axes_));
+  problem.columns = layer.shape[1];
+  return index_type(problem.rows) == "i32" ? std::optional(problem) : std::nullopt;
+}
+
+Dim GemmProblem::store_address(const Dim& row, const Dim& column) const {
+  return at_coordinates(layer_->store_index, coordinates(0, row, column));
 }
 
 GemmProblem GemmProblem::of_attention(const Layer& layer) {

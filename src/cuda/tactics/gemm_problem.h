@@ -13,18 +13,26 @@ class GemmProblem {
   // With `merge_batches`, a matmul whose right operand has no batch takes its batches as more rows.
   static std::optional<GemmProblem> of(const Layer& layer, bool merge_batches);
 
-  // Other kernels that share the GEMMs' epilogue. The columns of a depthwise convolution are all of
-  // its channels; the depth of an attention is its number of keys.
+  // Other kernels that share the GEMMs' epilogue. The columns of a depthwise convolution or a pool
+  // are all of its channels; the depth of an attention is its number of keys.
   static std::optional<GemmProblem> of_depthwise(const Layer& layer);
+  static std::optional<GemmProblem> of_pool(const Layer& layer);
   static GemmProblem of_attention(const Layer& layer);
 
   // The layer's coordinates of one result.
   std::vector<Dim> coordinates(const Dim& batch, const Dim& row, const Dim& column) const;
 
+  // Where the result of a row and a column goes, with one batch.
+  Dim store_address(const Dim& row, const Dim& column) const;
+
   const Layer& layer() const { return *layer_; }
   DType element_type() const { return layer_->buffers[layer_->operands[0].buffer].dtype; }
   // The same, except that one operand of an 8-bit product may be signed and the other not.
-  DType weight_type() const { return layer_->buffers[layer_->operands[1].buffer].dtype; }
+  DType weight_type() const { return layer_->buffers[layer_->operands.back().buffer].dtype; }
+  DType result_type() const { return layer_->buffers[layer_->store_buffer].dtype; }
+  bool has_constant_weights() const {
+    return layer_->buffers[layer_->operands.back().buffer].constant;
+  }
   bool suits_tensor_cores() const;
 
   // Whether a row's results lie side by side, but at addresses that no vector fits, as in a

@@ -1,9 +1,10 @@
 #include "cuda/tactics/gemm_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/fields.h"
 #include "cuda/jit/expr_emitter.h"
 
 namespace swage::cuda {
@@ -46,12 +47,14 @@ bool depends_on(const Dim& index, const Dim& variable) {
 
 }  // namespace
 
-GemmSource::GemmSource(const GemmProblem& problem, int lanes)
-    : problem_(problem), parameters_(problem.layer()) {
+GemmSource::GemmSource(const GemmProblem& problem, int lanes, const Joining& joining)
+    : problem_(problem),
+      joining_(joining),
+      parameters_(joining.whole ? *joining.whole : problem.layer()) {
   add_constant("kLanes", lanes);
-  const Layer& layer = problem.layer();
+  add_constant("kHandsOn", joining.hands_on);
   add_constant("kBatched", problem.batches != 1);
-  add_constant("kConstantB", layer.buffers[layer.operands[1].buffer].constant);
+  add_constant("kConstantB", problem.has_constant_weights());
   add_text(fmt::format("using Element = {};\nusing Weight = {};\n",
                        type_name(problem.element_type()), type_name(problem.weight_type())));
   add_size("batches", problem.batches);
@@ -63,6 +66,8 @@ GemmSource::GemmSource(const GemmProblem& problem, int lanes)
   add_weight_prefetch();
   add_vector_epilogue(lanes);
   add_edge_epilogue();
+  if (joining.hands_on) add_result_store(lanes);
+  add_moment_store(lanes);
 }
 
 void GemmSource::add_constant(std::string_view name, int value) {
@@ -93,15 +98,20 @@ void GemmSource::add_row_of_line() {
   add_function("int row_of(int line)", out);
 }
 
-void GemmSource::add_weight_prefetch() {
-  constexpr int64_t kLeastBytes = 64 << 10;
+// 0 unless they are worth fetching ahead, and leave room in L2.
+int GemmSource::weight_bytes() const {
   constexpr int64_t kMostBytes = 16 << 20;
-  const int buffer = problem_.layer().operands[1].buffer;
-  const BufferUse& use = problem_.layer().buffers[buffer];
+  const BufferUse& use = problem_.layer().buffers[problem_.layer().operands.back().buffer];
   const int64_t bytes = use.size.min() * static_cast<int64_t>(size_of(use.dtype));
+  return use.constant && bytes <= kMostBytes ? static_cast<int>(bytes) : 0;
+}
+
+void GemmSource::add_weight_prefetch() {
+  constexpr int kLeastBytes = 64 << 10;
   CodeWriter out(parameters_);
-  if (use.constant && bytes >= kLeastBytes && bytes <= kMostBytes)
-    out.line(fmt::format("prefetch_share(b{}, {});", buffer, bytes));
+  if (weight_bytes() >= kLeastBytes)
+    out.line(fmt::format("prefetch_share(b{}, {});", problem_.layer().operands.back().buffer,
+                         weight_bytes()));
   add_function("void prefetch_weights()", out);
 }
 
@@ -110,10 +120,11 @@ void GemmSource::add_vector_epilogue(int lanes) {
   Prefetch columns(parameters_, std::max(96, 8 * lanes));
   Prefetch elements(parameters_, lanes > 1 ? 32 : 0);
   CodeWriter out(parameters_);
+  CodeWriter moments(parameters_);
   Dim batch;
   Dim row;
   Dim vector;
-  for (CodeWriter* writer : {&columns.code, &elements.code, &out}) {
+  for (CodeWriter* writer : {&columns.code, &elements.code, &out, &moments}) {
     batch = writer->variable("batch", problem_.batches);
     row = writer->variable("row", problem_.rows);
     vector = writer->variable("vector", floor_div(problem_.columns, lanes));
@@ -123,10 +134,28 @@ void GemmSource::add_vector_epilogue(int lanes) {
 
   ExprEmitter emitter(layer, out);
   emitter.fetched = [&](int buffer, const Dim& offset, int count) -> std::string {
+    if (buffer == joining_.given_buffer) return "own.given";
     const BufferUse& use = layer.buffers[buffer];
     const bool shared = use.constant && !depends_on(offset, row);
     const std::string field = (shared ? columns : elements).field(buffer, use.dtype, offset, count);
     return field.empty() ? "" : (shared ? "shared." : "own.") + field;
+  };
+  if (joining_.given_buffer >= 0)
+    elements.declarations += fmt::format(" Pack<{}, kLanes> given;",
+                                         type_name(layer.buffers[joining_.given_buffer].dtype));
+  std::optional<Instruction> hoisted;
+  emitter.known_statistics = [&](const Instruction& statistic, const Dim& offset) -> std::string {
+    if (depends_on(offset, vector)) return "";
+    if (!hoisted) {
+      hoisted = statistic;
+      elements.declarations += " Statistics statistics;";
+      elements.code.line(
+          fmt::format("out.statistics = {};", read_statistics(statistic, offset, elements.code)));
+      moments.line(fmt::format("return b{} + {};", statistic.buffer, moments.index(offset)));
+    }
+    return hoisted->buffer == statistic.buffer && hoisted->index == statistic.index
+               ? "own.statistics"
+               : "";
   };
   Lanes at;
   Names sums;
@@ -135,7 +164,29 @@ void GemmSource::add_vector_epilogue(int lanes) {
     sums.push_back(fmt::format("sums[{}]", lane));
   }
   emitter.define(anchor_of(layer.body), sums);
-  if (problem_.columns.max() >= lanes) emitter.store(at);
+  std::string_view signature = "void finish";
+  if (joining_.hands_on) {
+    signature = "Result result";
+    const std::string type = type_name(problem_.result_type());
+    add_text(fmt::format("using Result = Pack<{}, kLanes>;\n", type));
+    out.line("Result out;");
+    emitter.store_at(fmt::format("reinterpret_cast<{}*>(&out.bits)", type), at);
+    out.line("return out;");
+  } else if (problem_.columns.max() >= lanes) {
+    emitter.store(at);
+  }
+  if (joining_.moments) {
+    signature = "Moments finish";
+    out.line(
+        fmt::format("return moments_of({{{}}});",
+                    fmt::join(emitter.value(static_cast<int>(layer.body.size()) - 1, at), ", ")));
+  }
+  add_constant("kMomentParts", hoisted ? static_cast<int>(hoisted->integer) : 0);
+  if (hoisted) {
+    add_function("const f32* row_moments(int batch, int row)", moments);
+    add_text(fmt::format("static INLINE f32 epsilon() {{ return {}; }}\n",
+                         literal({.real = hoisted->real})));
+  }
 
   columns.code.line("return out;");
   elements.code.line("return out;");
@@ -143,10 +194,10 @@ void GemmSource::add_vector_epilogue(int lanes) {
                           columns.declarations, elements.declarations);
   add_function("ColumnOperands fetch_columns(int batch, int vector)", columns.code);
   add_function("Operands fetch(int batch, int row, int vector)", elements.code);
-  add_function(
-      "void finish(int batch, int row, int vector, const ColumnOperands& shared, "
-      "const Operands& own, const Sum (&sums)[kLanes])",
-      out);
+  add_function(fmt::format("{}(int batch, int row, int vector, const ColumnOperands& shared, "
+                           "const Operands& own, const Sum (&sums)[kLanes])",
+                           signature),
+               out);
 }
 
 void GemmSource::add_edge_epilogue() {
@@ -166,24 +217,60 @@ void GemmSource::add_edge_epilogue() {
   add_function("void finish_edge(int batch, int row, int first, const Sum (&sums)[kLanes])", out);
 }
 
-std::string GemmSource::finish(std::string_view header, std::string_view entry,
-                               const LaunchRecord& launch, int least_blocks) const {
+void GemmSource::add_result_store(int lanes) {
+  CodeWriter out(parameters_);
+  const Dim row = out.variable("row", problem_.rows);
+  const Dim column = out.variable("vector", floor_div(problem_.columns, lanes)) * lanes;
+  out.line(fmt::format("*reinterpret_cast<Result::Bits*>(b{} + {}) = result.bits;",
+                       problem_.layer().store_buffer,
+                       out.index(problem_.store_address(row, column))));
+  add_function("void store(int batch, int row, int vector, const Result& result)", out);
+}
+
+void GemmSource::add_moment_store(int lanes) {
+  const MomentsOfBuffer* moments = joining_.moments;
+  add_constant("kChunkVectors", moments ? moments->chunk / lanes : 0);
+  if (!moments) return;
+  CodeWriter out(parameters_);
+  const Dim row = out.variable("row", problem_.rows);
+  const Dim column =
+      out.variable("chunk", floor_div(problem_.columns, moments->chunk)) * moments->chunk;
+  out.line(fmt::format(
+      "b{}[{} + which] = which || {} ? sum * {} : 0;", joining_.moments_buffer,
+      out.index(floor_div(problem_.store_address(row, column), moments->chunk) * 2),
+      moments->center, literal({.real = 1.0 / static_cast<double>(moments->row_length)})));
+  add_function("void store_moment(int batch, int row, int chunk, int which, f32 sum)", out);
+}
+
+Realization GemmSource::realize(const std::vector<const GemmSource*>& parts,
+                                std::string_view header, std::string_view entry,
+                                LaunchRecord launch, int least_blocks) {
+  const Parameters& parameters = parts.front()->parameters_;
+  launch.sizes = parameters.sizes();
+  std::string structs;
   std::string map_parameters;
-  std::string map_names;
+  std::vector<std::string> arguments;
+  for (const GemmSource* part : parts) {
+    const Layer& layer = part->problem_.layer();
+    structs += fmt::format("struct Layer{} {{\n{};\nusing Sum = {};\n{}}};\n\n", arguments.size(),
+                           parameters.declarations("; "),
+                           type_name(layer.body[anchor_of(layer.body)].type), part->members_);
+    arguments.push_back(fmt::format("Layer{}{{{}}}", arguments.size(), parameters.names()));
+    if (part->weight_bytes() <= launch.weight_bytes) continue;
+    launch.weights = layer.operands.back().buffer;
+    launch.weight_bytes = part->weight_bytes();
+  }
   for (size_t i = 0; i < launch.maps.size(); ++i) {
     map_parameters += fmt::format("const __grid_constant__ TensorMap map{}, ", i);
-    map_names += fmt::format(", map{}", i);
+    arguments.push_back(fmt::format("map{}", i));
   }
-  const Layer& layer = problem_.layer();
-  return fmt::format(
-      "#include \"functions.cuh\"\n#include \"{}\"\n\n"
-      "struct Layer {{\n{};\nusing Sum = {};\n{}}};\n\n"
-      "extern \"C\" __global__ __launch_bounds__({}{}) void {}({}{}) {{\n"
-      "  {}(Layer{{{}}}{});\n}}\n",
-      header, parameters_.declarations("; "), type_name(layer.body[anchor_of(layer.body)].type),
-      members_, launch.threads, least_blocks > 0 ? fmt::format(", {}", least_blocks) : "",
-      launch.function, map_parameters, parameters_.declarations(", "), entry, parameters_.names(),
-      map_names);
+  return {fmt::format(
+              "#include \"functions.cuh\"\n#include \"{}\"\n\n{}"
+              "extern \"C\" __global__ __launch_bounds__({}{}) void {}({}{}) {{\n  {}({});\n}}\n",
+              header, structs, launch.threads,
+              least_blocks > 0 ? fmt::format(", {}", least_blocks) : "", launch.function,
+              map_parameters, parameters.declarations(", "), entry, fmt::join(arguments, ", ")),
+          to_text(launch)};
 }
 
 }  // namespace swage::cuda

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "swage/error.h"
@@ -30,9 +31,20 @@ int Gpu::shared_bytes_per_block() const {
   }
 }
 
+// Each of four schedulers has registers for its own warps.
+int resident_blocks(int threads, int shared_bytes, int registers) {
+  constexpr int kSharedBytes = 228 * 1024;
+  constexpr int kReservedBytes = 1024;
+  const int warps = 4 * std::min(512 / ((registers + 7) / 8 * 8), 16);
+  return registers > 255
+             ? 0
+             : std::min(kSharedBytes / (shared_bytes + kReservedBytes), warps / (threads / 32));
+}
+
 double memory_floor_us(const Layer& layer) {
   double bytes = 0;
   for (const BufferUse& buffer : layer.buffers) {
+    if (buffer.internal) continue;
     bytes += static_cast<double>(buffer.size.opt()) * static_cast<double>(size_of(buffer.dtype));
   }
   return bytes / Gpu::kMemoryBytesPerUs;

@@ -25,6 +25,9 @@ struct Gpu {
 // Takes "sm_90". Throws InputError for any other form, or an architecture that NVRTC lacks.
 Gpu parse_target(const std::string& target);
 
+// How many such blocks a Hopper multiprocessor holds; 0 if not even one.
+int resident_blocks(int threads, int shared_bytes, int registers);
+
 // The least time in which the layer's buffers can move, at the `opt` sizes.
 double memory_floor_us(const Layer& layer);
 

@@ -1,4 +1,4 @@
-// The tactic of kernels/hopper_gemm.cuh.
+// The tactics of kernels/hopper_gemm.cuh.
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "base/fields.h"
 #include "cuda/tactics/hopper_source.h"
+#include "cuda/tactics/joint_parts.h"
 #include "cuda/tactics/tactics.h"
 
 namespace swage::cuda {
@@ -38,51 +38,38 @@ Dim count_blocks(const GemmProblem& problem, const Config& config) {
          ceil_div(problem.columns, config.columns) * config.split;
 }
 
-Realization realize(const TmaGemm& gemm, const Config& config) {
+GemmSource source_of(const TmaGemm& gemm, const Config& config) {
   GemmSource source = hopper_source(gemm, config.rows, config.columns, gemm.problem.tile_lanes());
   source.add_constant("kStages", config.stages);
   source.add_constant("kSplit", config.split);
   source.add_constant("kBarrierOffset", config.barrier_offset());
+  source.add_size("blocks", count_blocks(gemm.problem, config));
+  return source;
+}
+
+Realization realize(const TmaGemm& gemm, const Config& config) {
+  const GemmSource source = source_of(gemm, config);
   const LaunchRecord launch = {.function = "swage_hopper_gemm",
                                .blocks = count_blocks(gemm.problem, config),
                                .threads = config.threads(),
                                .shared_bytes = config.shared_bytes(),
                                .cluster = config.split,
                                .dependent = true,
-                               .maps = gemm.maps(config.rows, config.columns),
-                               .sizes = source.parameters().sizes()};
-  return {source.finish("hopper_gemm.cuh", "hopper::gemm", launch), to_text(launch)};
+                               .maps = gemm.maps(config.rows, config.columns)};
+  return source.realize("hopper_gemm.cuh", "hopper::gemm", launch);
 }
 
-// A blend of two times: that for which a multiprocessor's units are busy, and that for which its
-// blocks, a few at a time, wait on their own chains of copies, products and stores. The constants
-// are a least-squares fit to the tuner's measurements of convolutions at batches of 1 and 32.
-double estimate_us(const TmaGemm& gemm, const Config& config) {
-  constexpr double kShortestStepUs = 0.05;
-  constexpr double kSharedL2BytesPerUs = 10e6;
-  constexpr double kFlopsPerUs = 9e6;
-  constexpr double kCopyLatencyUs = 0.19;
-  const double results_per_us = config.interleaved ? 20e3 : 16.7e3;
-  const auto blocks = static_cast<double>(count_blocks(gemm.problem, config).opt());
-  const double mine = std::ceil(blocks / Gpu::kMultiprocessors);
+Work work_of(const TmaGemm& gemm, const Config& config) {
   const double steps = std::ceil(static_cast<double>(gemm.steps.opt()) / config.split);
-  const double step_us = std::max(kShortestStepUs, 1.0 * config.rows * config.columns *
-                                                       gemm.step_bytes * gemm.taps / kFlopsPerUs);
-  const double finish_us = config.rows * config.columns / results_per_us +
-                           (config.split > 1 ? 0.52 + 0.2 * config.split : 0);
-  const double paced_step_us =
-      steps > config.stages ? std::max(step_us, (kCopyLatencyUs + step_us) / (config.stages - 1))
-                            : step_us;
-  const double chain_us = kCopyLatencyUs + steps * paced_step_us + finish_us;
-  const double busy_us = std::max({mine * steps * step_us + finish_us, mine * finish_us,
-                                   blocks * steps * config.stage_bytes / kSharedL2BytesPerUs,
-                                   memory_floor_us(gemm.problem.layer())});
-  const double waiting_us = std::ceil(mine / config.resident_blocks()) * chain_us;
-  // Clusters do not pack onto all multiprocessors.
-  const double crowding_us =
-      config.split > 1 ? 0.57 * std::max(blocks / Gpu::kMultiprocessors - 0.9, 0.0) : 0;
-  return Gpu::kLaunchUs + std::max(busy_us, waiting_us) + 0.5 * std::min(busy_us, waiting_us) +
-         crowding_us;
+  Work work = {.family = config.interleaved ? Family::tiles : Family::shared_tiles,
+               .blocks = static_cast<double>(count_blocks(gemm.problem, config).opt()),
+               .resident = config.resident_blocks(),
+               .warps = config.rows / 16,
+               .trips = std::max(steps - config.stages, 0.0) / (config.stages - 1),
+               .cluster = config.split};
+  add_tile(work, gemm, config.rows, config.columns, steps, config.rows);
+  work.instructions /= config.split;
+  return work;
 }
 
 // For each number of resident blocks, the deepest ring that fits.
@@ -101,8 +88,19 @@ std::set<int> useful_stages(Config config, int64_t most_steps, int step_bytes) {
   return choices;
 }
 
-void add_candidates(const std::shared_ptr<const TmaGemm>& gemm,
-                    std::vector<Candidate>& candidates) {
+// A form of a GEMM with its configuration.
+struct Tiling {
+  std::shared_ptr<const TmaGemm> gemm;
+  Config config;
+
+  double us() const { return estimate_us(work_of(*gemm, config), gemm->problem.layer()); }
+  std::string name() const {
+    return fmt::format("{} {}x{} stages={} split={}", gemm->suffix(), config.rows, config.columns,
+                       config.stages, config.split);
+  }
+};
+
+void add_tilings(const std::shared_ptr<const TmaGemm>& gemm, std::vector<Tiling>& tilings) {
   for (const auto& [rows, columns] : {std::pair{64, 16},
                                       {64, 32},
                                       {64, 64},
@@ -127,21 +125,77 @@ void add_candidates(const std::shared_ptr<const TmaGemm>& gemm,
       for (const int stages :
            useful_stages(config, ceil_div(gemm->steps, split).max(), gemm->step_bytes)) {
         config.stages = stages;
-        candidates.push_back({.name = fmt::format("wgmma{} {}x{} stages={} split={}",
-                                                  gemm->suffix(), rows, columns, stages, split),
-                              .estimate_us = estimate_us(*gemm, config),
-                              .realize = [=] { return realize(*gemm, config); }});
+        tilings.push_back({gemm, config});
       }
     }
   }
 }
 
+std::vector<Tiling> tilings_of(const GemmForms& forms) {
+  std::vector<Tiling> tilings;
+  for (const auto& gemm : forms) add_tilings(gemm, tilings);
+  return tilings;
+}
+
+// Both parts have blocks of one warpgroup, outside clusters.
+std::vector<Tiling> best_beside_another(const GemmForms& forms) {
+  constexpr size_t kMostTilings = 2;
+  std::vector<Tiling> tilings = tilings_of(forms);
+  std::erase_if(tilings, [](const Tiling& tiling) {
+    return tiling.config.rows != 64 || tiling.config.split != 1 ||
+           tiling.config.resident_blocks() < 2;
+  });
+  std::ranges::stable_sort(tilings, {}, &Tiling::us);
+  tilings.resize(std::min(tilings.size(), kMostTilings));
+  return tilings;
+}
+
+Realization realize_side_by_side(const Tiling& first, const Tiling& second) {
+  const GemmSource left = source_of(*first.gemm, first.config);
+  const GemmSource right = source_of(*second.gemm, second.config);
+  LaunchRecord launch = {.function = "swage_gemms_side_by_side",
+                         .blocks = 0,
+                         .threads = first.config.threads(),
+                         .dependent = true};
+  for (const auto& [gemm, config] : {first, second}) {
+    launch.blocks += count_blocks(gemm->problem, config);
+    launch.shared_bytes = std::max(launch.shared_bytes, config.shared_bytes());
+    std::ranges::copy(gemm->maps(config.rows, config.columns), std::back_inserter(launch.maps));
+  }
+  return GemmSource::realize({&left, &right}, "hopper_gemm.cuh", "hopper::gemms_side_by_side",
+                             launch);
+}
+
+// Only where neither fills the GPU for long, and both are launched for every shape.
+std::vector<Candidate> side_by_side_candidates(const JointParts& parts) {
+  constexpr double kLongestUs = 12;
+  std::vector<Candidate> candidates;
+  for (const Tiling& first : best_beside_another(parts.forms(0))) {
+    for (const Tiling& second : best_beside_another(parts.forms(1))) {
+      const auto [shorter, longer] = std::minmax({first.us(), second.us()});
+      if (longer > kLongestUs || first.gemm->problem.rows.min() < 1 ||
+          second.gemm->problem.rows.min() < 1)
+        continue;
+      candidates.push_back(
+          {.name = fmt::format("wgmma-beside wgmma{} and wgmma{}", first.name(), second.name()),
+           .estimate_us = longer + 0.5 * shorter,
+           .realize = [=] { return realize_side_by_side(first, second); }});
+    }
+  }
+  return candidates;
+}
+
 }  // namespace
 
-std::vector<Candidate> hopper_gemm_candidates(const Layer& layer, const Gpu& gpu) {
+std::vector<Candidate> hopper_gemm_candidates(const Layer& layer, const Gpu& /*gpu*/) {
+  const JointParts parts(layer);
+  if (parts.size() == 2 && !parts.depends(1)) return side_by_side_candidates(parts);
   std::vector<Candidate> candidates;
-  if (!gpu.has_wgmma()) return candidates;
-  for (const auto& gemm : describe_for_tma(layer)) add_candidates(gemm, candidates);
+  if (parts.size() > 1) return candidates;
+  for (const Tiling& tiling : tilings_of(parts.forms(0))) {
+    candidates.push_back(estimated("wgmma" + tiling.name(), work_of(*tiling.gemm, tiling.config),
+                                   layer, [=] { return realize(*tiling.gemm, tiling.config); }));
+  }
   return candidates;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/fields.h"
 #include "cuda/tactics/hopper_source.h"
+#include "cuda/tactics/joint_parts.h"
 #include "cuda/tactics/tactics.h"
 
 namespace swage::cuda {
@@ -18,6 +18,8 @@ struct Config {
   int rows, columns;
   bool alternating;
   int cluster = 1;
+
+  int warpgroups() const { return rows == 192 ? 3 : 2; }
 };
 
 Dim count_tiles(const GemmProblem& problem, const Config& config) {
@@ -40,55 +42,47 @@ Realization realize(const TmaGemm& gemm, const Config& config, const Gpu& gpu) {
   source.add_constant("kStages", stages);
   source.add_constant("kBarrierOffset", barrier_offset);
   source.add_constant("kAlternating", config.alternating);
+  source.add_constant("kWarpgroups", config.warpgroups());
   source.add_constant("kCluster", config.cluster);
   const LaunchRecord launch = {
       .function = "swage_persistent_gemm",
       .blocks = min(count_tiles(gemm.problem, config), Gpu::kMultiprocessors),
-      .threads = 384,
+      .threads = 128 * (config.warpgroups() + 1),
       .shared_bytes = barrier_offset + 16 * stages,
       .cluster = config.cluster,
       .dependent = true,
-      .maps = gemm.maps(config.rows, config.columns / config.cluster),
-      .sizes = source.parameters().sizes()};
-  return {source.finish("hopper_persistent.cuh", "hopper::persistent_gemm", launch, 1),
-          to_text(launch)};
+      .maps = gemm.maps(config.rows, config.columns / config.cluster)};
+  return source.realize("hopper_persistent.cuh", "hopper::persistent_gemm", launch, 1);
 }
 
-double estimate_us(const TmaGemm& gemm, const Config& config) {
-  constexpr double kFlopsPerUs = 5.8e6;
-  constexpr double kL2BytesPerUs = 65e3;
-  const double results_per_us = gemm.is_interleaved() ? 30e3 : 22e3;
-  const double waves =
-      static_cast<double>(count_tiles(gemm.problem, config).opt()) / Gpu::kMultiprocessors;
-  const double mine = std::ceil(waves);
+Work work_of(const TmaGemm& gemm, const Config& config, const Gpu& gpu) {
   const auto steps = static_cast<double>(gemm.steps.opt());
-  const double products_us =
-      steps * gemm.step_bytes *
-      std::max(gemm.taps * config.rows * config.columns / kFlopsPerUs,
-               (config.rows + 1.0 * gemm.taps * config.columns / config.cluster) / kL2BytesPerUs);
-  const double finish_us = config.rows * config.columns / results_per_us;
-  const double busy_us = config.alternating
-                             ? mine * std::max(products_us, finish_us) + 2 * finish_us
-                             : mine * (products_us + finish_us);
-  // Such a block shares its multiprocessor with no other kernel, which short layers cannot afford.
-  const double start_us = waves < 0.7 ? 6 : 1;
-  const double memory_us = memory_floor_us(gemm.problem.layer());
-  return Gpu::kLaunchUs + start_us + std::max(busy_us, memory_us) +
-         0.1 * std::min(busy_us, memory_us);
+  Work work = {.family = config.alternating ? Family::alternating : Family::persistent,
+               .blocks = static_cast<double>(count_tiles(gemm.problem, config).opt()),
+               .warps = 4 * config.warpgroups(),
+               .trips = steps / (count_stages(gemm, config, gpu) - 1),
+               .cluster = config.cluster};
+  add_tile(work, gemm, config.rows, config.columns, steps, config.rows);
+  work.copied -= steps * gemm.step_bytes * config.columns * (1 - 1.0 / config.cluster);
+  return work;
 }
 
 }  // namespace
 
 std::vector<Candidate> hopper_persistent_candidates(const Layer& layer, const Gpu& gpu) {
   std::vector<Candidate> candidates;
-  if (!gpu.has_wgmma()) return candidates;
-  for (const auto& gemm : describe_for_tma(layer)) {
+  const JointParts parts(layer);
+  if (parts.size() > 1) return candidates;
+  for (const auto& gemm : parts.forms(0)) {
     if (gemm->problem.has_unaligned_rows()) break;
+    if (parts.ends_in_moments() && !gemm->is_interleaved()) continue;
     // Staging pays only for 32-bit results, whose vectors take two stores.
     if (gemm->has_interleaved_twin && size_of(layer.buffers[layer.store_buffer].dtype) < 4)
       continue;
     for (Config config : {Config{128, 256, false},
                           {128, 192, false},
+                          {192, 192, false},
+                          {192, 128, false},
                           {256, 128, false},
                           {256, 64, false},
                           {128, 128, true},
@@ -101,16 +95,17 @@ std::vector<Candidate> hopper_persistent_candidates(const Layer& layer, const Gp
       if (config.columns < narrowest ||
           (config.columns > narrowest && config.columns >= 2 * gemm->problem.columns.max()))
         continue;
-      if (count_stages(*gemm, config, gpu) < 2) continue;
-      for (config.cluster = 1; config.cluster <= (config.columns > 64 && gemm->taps == 1 ? 2 : 1);
-           ++config.cluster) {
+      if (count_stages(*gemm, config, gpu) < 2 ||
+          (config.warpgroups() > 2 && !gemm->is_interleaved()))
+        continue;
+      const bool may_share = config.columns > 64 && gemm->taps == 1 && !gemm->has_ragged_chunk();
+      for (config.cluster = 1; config.cluster <= (may_share ? 2 : 1); ++config.cluster) {
         if (!gemm->fits_tile(config.columns / config.cluster)) continue;
-        candidates.push_back(
-            {.name = fmt::format("wgmma-persistent{} {}x{} {} cluster={}", gemm->suffix(),
-                                 config.rows, config.columns,
-                                 config.alternating ? "alternating" : "shared", config.cluster),
-             .estimate_us = estimate_us(*gemm, config),
-             .realize = [=] { return realize(*gemm, config, gpu); }});
+        candidates.push_back(estimated(
+            fmt::format("wgmma-persistent{} {}x{} {} cluster={}", gemm->suffix(), config.rows,
+                        config.columns, config.alternating ? "alternating" : "shared",
+                        config.cluster),
+            work_of(*gemm, config, gpu), layer, [=] { return realize(*gemm, config, gpu); }));
       }
     }
   }

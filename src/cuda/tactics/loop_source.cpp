@@ -96,8 +96,10 @@ class LoopKernel {
   void write_body(const Dim& slots) {
     const std::string_view type = index_type(nest_.points);
     out_.line("launch_dependents();");
-    out_.line(fmt::format("const {0} mine = {0}(blockIdx.x) * {1} + {0}(threadIdx.x / {2} % {1});",
-                          type, slots_per_block_, nest_.along_window ? config_.team : 1));
+    out_.line("if (threadIdx.x == 0) hints.prefetch();");
+    out_.line(
+        fmt::format("const {0} mine = {0}(hints.block()) * {1} + {0}(threadIdx.x / {2} % {1});",
+                    type, slots_per_block_, nest_.along_window ? config_.team : 1));
     out_.line(
         fmt::format("const i32 member = threadIdx.x / {} % {};", team_stride(), config_.team));
     out_.line(fmt::format("const bool active = mine < {};", out_.index(slots)));

@@ -1,4 +1,4 @@
-// The candidates for generated pointwise, pool and reduction kernels, and their cost model.
+// The candidates for generated pointwise, pool and reduction kernels, and their work.
 
 #include <fmt/core.h>
 
@@ -7,8 +7,11 @@
 #include <cmath>
 
 #include "cuda/jit/expr_emitter.h"
+#include "cuda/tactics/cost_model.h"
 #include "cuda/tactics/loop_source.h"
 #include "cuda/tactics/tactics.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
 #include "ops/pool.h"
 
 namespace swage::cuda {
@@ -29,25 +32,41 @@ bool vectorizes(const LoopNest& nest, int lanes) {
          vector_width(offsets, 0, layer.buffers[layer.store_buffer].dtype) == 2;
 }
 
-double estimate_us(const LoopNest& nest, const LoopConfig& config) {
-  constexpr double kResidentThreads = Gpu::kMultiprocessors * 1024.0;
-  constexpr double kAccessUs = 0.08;
-  constexpr double kInstructionsPerUs = Gpu::kMultiprocessors * 128 * 1700.0;
-  const double elements =
-      static_cast<double>(nest.points.opt()) * static_cast<double>(nest.window_size.opt());
-  const double turns = std::ceil(static_cast<double>(nest.window_size.opt()) /
-                                 (config.team * (nest.along_window ? config.lanes : 1)));
+Work work_of(const LoopNest& nest, const LoopConfig& config) {
+  const int row_lanes = nest.along_window ? config.lanes : 1;
+  const double turns =
+      std::ceil(static_cast<double>(nest.window_size.opt()) / (config.team * row_lanes));
   const double threads =
-      static_cast<double>(nest.points.opt()) * config.team / (nest.along_window ? 1 : config.lanes);
-  const double waves = std::ceil(threads / kResidentThreads);
-  const double meeting = config.team > 1 ? 0.03 * std::log2(config.team) : 0;
-  const double latency = waves * (0.4 + turns * kAccessUs + meeting);
-  const double work =
-      elements * (static_cast<double>(nest.layer.body.size()) + 24.0 / config.lanes);
-  // Threads of one warp that read different rows waste most of each memory transaction.
-  const double waste = nest.along_window ? std::max(1.0, 8.0 / (config.team * config.lanes)) : 1;
-  return Gpu::kLaunchUs + latency +
-         waste * std::max(work / kInstructionsPerUs, memory_floor_us(nest.layer));
+      static_cast<double>(nest.points.opt()) * config.team * row_lanes / config.lanes;
+  const auto passes = static_cast<double>(
+      std::ranges::count(nest.layer.body, Instruction::Kind::reduce, &Instruction::kind));
+  const double loads = turns * static_cast<double>(std::ranges::count(
+                                   nest.layer.body, Instruction::Kind::load, &Instruction::kind));
+  const double bytes = static_cast<double>(size_of(nest.layer.buffers[0].dtype)) * config.lanes;
+  // Threads of one warp that read different rows need a transaction each.
+  const double lines = std::max(nest.along_window ? 32.0 / config.team : 1, bytes / 4);
+  const int warps = config.threads / 32;
+  const double meetings = passes * std::log2(config.team);
+  return {
+      .family = Family::loops,
+      .blocks = std::ceil(threads / config.threads),
+      .resident = 1536 / config.threads,
+      .warps = warps,
+      .copied = config.threads * loads * bytes,
+      .accesses = warps * loads * lines,
+      .instructions = warps * (20 + 2 * meetings * config.lanes / row_lanes +
+                               turns * (12 + config.lanes * instructions_per_element(nest.layer))),
+      .steps = meetings,
+      .trips = turns * std::max(passes, 1.0)};
+}
+
+// Loops share no loads, which costs a product of many rows more than the model knows: it has seen
+// only the short ones that were worth measuring.
+double caution(const Layer& layer) {
+  constexpr int64_t kManyRows = 32;
+  if (!layer.anchor.is<op::Conv, op::MatMul>()) return 1;
+  const Dim& columns = layer.anchor.is<op::Conv>() ? layer.shape[1] : layer.shape.back();
+  return product(layer.shape).opt() > kManyRows * columns.opt() ? 2.5 : 1;
 }
 
 std::vector<LoopConfig> configurations(const LoopNest& nest) {
@@ -82,11 +101,12 @@ std::vector<Candidate> loop_candidates(const Layer& layer, const Gpu& gpu) {
   std::vector<Candidate> candidates;
   for (const LoopConfig& config : configurations(*nest)) {
     const std::string team = config.team > 1 ? fmt::format(" team={}", config.team) : "";
-    candidates.push_back({.name = fmt::format("{} lanes={}{}", kind, config.lanes, team),
-                          .estimate_us = estimate_us(*nest, config),
-                          .plain = candidates.empty(),
-                          .realize = [=] { return realize_loops(*nest, config, gpu); }});
+    candidates.push_back(estimated(fmt::format("{} lanes={}{}", kind, config.lanes, team),
+                                   work_of(*nest, config), nest->layer,
+                                   [=] { return realize_loops(*nest, config, gpu); }));
+    candidates.back().estimate_us *= caution(layer);
   }
+  candidates.front().plain = true;
   return candidates;
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/fields.h"
 #include "cuda/jit/expr_emitter.h"
 #include "cuda/tactics/gemm_source.h"
 #include "cuda/tactics/tactics.h"
@@ -63,9 +62,8 @@ Realization realize(const GemmProblem& problem, Tile tile, const Gpu& gpu) {
   const LaunchRecord launch = {.function = "swage_simt_gemm",
                                .blocks = count_blocks(problem, tile),
                                .threads = 256,
-                               .dependent = gpu.has_dependent_launch(),
-                               .sizes = source.parameters().sizes()};
-  return {source.finish("simt_gemm.cuh", "simt::gemm", launch), to_text(launch)};
+                               .dependent = gpu.has_dependent_launch()};
+  return source.realize("simt_gemm.cuh", "simt::gemm", launch);
 }
 
 double estimate_us(const GemmProblem& problem, Tile tile) {

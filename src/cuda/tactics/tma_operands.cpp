@@ -114,13 +114,6 @@ std::optional<TmaGemm> describe_matmul(const Layer& layer) {
   return TmaGemm{*problem, *left, *right, depth.bytes, ceil_div(problem->depth, depth.elements())};
 }
 
-// A convolution's operands and window, which may be restated before they are mapped.
-struct Convolution {
-  View x, w;
-  op::Window window;
-  int64_t groups = 1;
-};
-
 // With few channels, the pixels under one row of the filter lie side by side in memory. Taking
 // them as the channels of overlapping pixels fills whole steps.
 void fold_filter_rows(Convolution& conv, DType dtype) {
@@ -147,13 +140,16 @@ bool is_pointwise(const Convolution& conv) {
   return true;
 }
 
+std::optional<TensorMapRecord> image_map(const View& x, Depth depth) {
+  std::vector<Axis> axes = {{x.shape[1], x.strides[1]}};
+  for (int axis = x.rank() - 1; axis >= 2; --axis) axes.push_back({x.shape[axis], x.strides[axis]});
+  axes.push_back({x.shape[0], x.strides[0]});
+  return tensor_map(x, axes, depth);
+}
+
 std::optional<TensorMapRecord> im2col_map(const Convolution& conv, Depth depth) {
   const int rank = conv.window.rank();
-  std::vector<Axis> axes = {{conv.x.shape[1], conv.x.strides[1]}};
-  for (int axis = rank + 1; axis >= 2; --axis)
-    axes.push_back({conv.x.shape[axis], conv.x.strides[axis]});
-  axes.push_back({conv.x.shape[0], conv.x.strides[0]});
-  std::optional<TensorMapRecord> map = tensor_map(conv.x, axes, depth);
+  std::optional<TensorMapRecord> map = image_map(conv.x, depth);
   if (!map) return std::nullopt;
   map->box = {map->box[0], 1};
 
@@ -251,24 +247,26 @@ std::optional<TmaGemm> describe_convolution(const Layer& layer, const op::Conv& 
                                                        group * group_columns + column,
                                                        floor_div(step, blocks) * step_taps};
                              }};
-  return TmaGemm{*problem,
-                 *input,
-                 filter,
-                 depth.bytes,
-                 floor_div(taps->extent, step_taps) * blocks,
-                 static_cast<int>(step_taps)};
+  return TmaGemm{.problem = *problem,
+                 .a = *input,
+                 .b = filter,
+                 .step_bytes = depth.bytes,
+                 .steps = floor_div(taps->extent, step_taps) * blocks,
+                 .taps = static_cast<int>(step_taps),
+                 .convolution = conv};
 }
 
 // Row 8 j + 2 q + e of a chunk in shared memory is to be column lanes q + 2 j + e of that chunk.
-std::optional<TmaGemm> interleave_columns(TmaGemm gemm) {
+std::optional<TmaGemm> interleave_columns(TmaGemm gemm, int most_lanes) {
   const Layer& layer = gemm.problem.layer();
   const Dim& columns = gemm.problem.columns;
   const bool stores_bytes = size_of(layer.buffers[layer.store_buffer].dtype) == 1;
-  const int lanes = stores_bytes && columns.is_multiple_of(64) ? 16 : 8;
+  const int lanes = stores_bytes && columns.is_multiple_of(64) ? most_lanes : 8;
+  gemm.interleaved_lanes = lanes;
   TensorMapRecord& map = gemm.b.map;
   const bool has_taps = layer.anchor.is<op::Conv>();
-  if (!columns.is_multiple_of(int64_t{4} * lanes) || gemm.problem.has_unaligned_rows() ||
-      (!has_taps && map.extents.size() > 2))
+  if (!columns.is_multiple_of(lanes) || (gemm.has_ragged_chunk() && gemm.problem.batches != 1) ||
+      gemm.problem.has_unaligned_rows() || (!has_taps && map.extents.size() > 2))
     return std::nullopt;
 
   Dim depth = map.extents[0];
@@ -280,18 +278,25 @@ std::optional<TmaGemm> interleave_columns(TmaGemm gemm) {
     depth += (map.extents[2] - 1) * gemm.tap_pitch;
   }
   const Dim pitch = map.strides[0];
-  const int64_t chunk = int64_t{4} * lanes;
-  map.extents = {depth, 2, 4, lanes / 2, floor_div(map.extents[1], chunk)};
-  map.strides = {pitch, pitch * lanes, pitch * 2, pitch * chunk};
-  map.steps.assign(kLargestMapRank, 1);
-  map.box = {map.box[0], 2, 4, lanes / 2, 1};
+  const int64_t chunk = gemm.chunk_columns();
+  const Dim rows = map.extents[1];
+  const bool is_ragged = gemm.has_ragged_chunk();
+  map.extents = {depth, 2, is_ragged ? floor_div(rows, lanes) : 4, lanes / 2};
+  map.strides = {pitch, pitch * lanes, pitch * 2};
+  map.box = {map.box[0], 2, 4, lanes / 2};
+  if (!is_ragged) {
+    map.extents.push_back(floor_div(rows, chunk));
+    map.strides.push_back(pitch * chunk);
+    map.box.push_back(1);
+  }
+  map.steps.assign(map.box.size(), 1);
   gemm.b.coordinates = [=, plain = gemm.b.coordinates, tap_pitch = gemm.tap_pitch](
                            const Dim& batch, const Dim& line, const Dim& step) {
     const std::vector<Dim> at = plain(batch, line, step);
-    return std::vector<Dim>{at[0] + (has_taps ? at[2] * tap_pitch : 0), 0, 0, 0,
-                            floor_div(at[1], chunk)};
+    const Dim k = at[0] + (has_taps ? at[2] * tap_pitch : 0);
+    return is_ragged ? std::vector<Dim>{k, 0, floor_div(at[1], lanes), 0}
+                     : std::vector<Dim>{k, 0, 0, 0, floor_div(at[1], chunk)};
   };
-  gemm.interleaved_lanes = lanes;
   return gemm;
 }
 
@@ -299,6 +304,11 @@ std::optional<TmaGemm> interleave_columns(TmaGemm gemm) {
 
 std::string TmaGemm::suffix() const {
   return std::string(taps > 1 ? "-halo" : "") + (is_interleaved() ? "-interleaved" : "");
+}
+
+bool TmaGemm::fits_tile(int columns) const {
+  return (!is_interleaved() || columns % chunk_columns() == 0) &&
+         (!joining.moments || columns % joining.moments->chunk == 0);
 }
 
 int TmaGemm::stage_bytes(int rows, int columns) const {
@@ -309,21 +319,24 @@ int TmaGemm::stage_bytes(int rows, int columns) const {
 std::vector<TensorMapRecord> TmaGemm::maps(int rows, int columns) const {
   std::vector<TensorMapRecord> both = {a.map, b.map};
   both[0].box[1] = rows + static_cast<int>(problem.slack);
-  if (is_interleaved()) {
-    both[1].box.back() = columns / (4 * interleaved_lanes);
-  } else {
+  if (!is_interleaved()) {
     both[1].box[1] = columns;
+  } else if (!has_ragged_chunk()) {
+    both[1].box.back() = columns / chunk_columns();
   }
   return both;
 }
 
-std::vector<std::shared_ptr<const TmaGemm>> describe_for_tma(const Layer& layer) {
+std::vector<std::shared_ptr<const TmaGemm>> describe_for_tma(const Layer& layer,
+                                                             const Joining& joining,
+                                                             int most_lanes) {
   std::vector<std::shared_ptr<const TmaGemm>> forms;
   const std::optional<GemmProblem> problem = GemmProblem::of(layer, true);
   if (!problem || !problem->suits_tensor_cores()) return forms;
   const auto add = [&](std::optional<TmaGemm> gemm) {
     if (!gemm || gemm->steps.min() < 1) return;
-    if (std::optional<TmaGemm> interleaved = interleave_columns(*gemm)) {
+    gemm->joining = joining;
+    if (std::optional<TmaGemm> interleaved = interleave_columns(*gemm, most_lanes)) {
       forms.push_back(std::make_shared<const TmaGemm>(std::move(*interleaved)));
       gemm->has_interleaved_twin = true;
     }
@@ -336,6 +349,19 @@ std::vector<std::shared_ptr<const TmaGemm>> describe_for_tma(const Layer& layer)
     add(describe_matmul(layer));
   }
   return forms;
+}
+
+std::optional<TmaOperand> batched_matrix(const GemmProblem& problem, const View& view,
+                                         int inner_axis) {
+  const int outer_axis = 2 * view.rank() - 3 - inner_axis;
+  return matrix_operand(problem, view, {view.shape[inner_axis], view.strides[inner_axis]},
+                        {view.shape[outer_axis], view.strides[outer_axis]},
+                        axes_from(0, view.rank() - 2), {problem.element_type(), 128});
+}
+
+std::optional<TensorMapRecord> pixel_boxes(const TmaGemm& gemm) {
+  if (!gemm.convolution) return std::nullopt;
+  return image_map(gemm.convolution->x, {gemm.problem.element_type(), gemm.step_bytes});
 }
 
 }  // namespace swage::cuda
