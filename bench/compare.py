@@ -23,7 +23,8 @@ from typing import Any
 HERE = Path(__file__).parent
 MODELS = ["resnet50", "mobilenet_v2", "mobilevit_s", "yolov5s", "quartznet", "bert_base", "vit_b16"]
 BATCHES = [1, 32]
-CASES = [f"{model}:{batch}" for batch in BATCHES for model in MODELS] + ["conv7x7:1"]
+OTHER_MODELS = ["efficientnet_b0", "convnext_t", "swin_t"]  # outside the means
+CASES = [f"{model}:{batch}" for batch in BATCHES for model in MODELS + OTHER_MODELS] + ["conv7x7:1"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Result:
     peer_ms: float
     error: float
     kernels: int
+    floor_ms: float
     build_s: float
+    untuned_ms: float
 
     @property
     def speedup(self) -> float:
@@ -72,42 +75,54 @@ def peer_times(folder: Path, cases: list[str]) -> dict[str, float]:
     return times
 
 
-def measure(folder: Path, case: str, peer_ms: float, options: list[str]) -> Result:
+def build(stem: Path, plan: Path, *options: object) -> Any:
+    return swage("build", f"{stem}.onnx", "-o", plan, "--precision=fp16", "--fast-io", *options)
+
+
+def time_and_error(stem: Path, plan: Path) -> tuple[float, float]:
     """A failed check raises: a time counts only for a right answer."""
-    stem = stem_of(folder, case)
     inputs = ["--input", f"{stem}.inputs.npz"]
+    checked = swage("check", plan, *inputs, "--expect", f"{stem}.expected.npz")
+    error = max(output["relative_l2"] for output in checked["samples"][0]["outputs"])
+    return swage("bench", plan, *inputs)["latency_ms"]["median"], error
+
+
+def measure(folder: Path, case: str, peer_ms: float, options: list[str]) -> Result:
+    stem = stem_of(folder, case)
     with tempfile.TemporaryDirectory() as scratch:
         plan = Path(scratch, "plan.swage")
         cache = [] if "--cache" in options else ["--cache", scratch]
-        fp16 = ["--device", "cuda", "--precision", "fp16", "--fast-io"]
-        built = swage("build", f"{stem}.onnx", "-o", plan, *fp16, *cache, *options)
-        checked = swage("check", plan, *inputs, "--expect", f"{stem}.expected.npz")
-        timed = swage("bench", plan, *inputs)
+        built = build(stem, plan, "--device=cuda", *cache, *options)
+        ms, error = time_and_error(stem, plan)
+        layers = swage("profile", plan, "--rounds=1")["layers"]
+        build(stem, plan, "--target", built["target"], *cache, *options)
+        untuned_ms, _ = time_and_error(stem, plan)
     model, batch = case.split(":")
     return Result(
         model=model,
         batch=int(batch),
-        ms=timed["latency_ms"]["median"],
+        ms=ms,
         peer_ms=peer_ms,
-        error=max(output["relative_l2"] for output in checked["samples"][0]["outputs"]),
-        kernels=len(built["layers"]),
+        error=error,
+        kernels=len(layers),
+        floor_ms=sum(layer["floor_ms"] for layer in layers),
         build_s=built["build_seconds"],
+        untuned_ms=untuned_ms,
     )
 
 
 def print_table(results: list[Result]) -> None:
-    print("| Model | Batch | Swage, ms | Peer, ms | Speed-up | Error | Kernels | Build, s |")
-    print("|---" * 8 + "|")
+    print("| Model | Swage | Peer | Speed-up | Kernels | Floor | Error | Untuned | Build, s |")
+    print("|---" * 9 + "|")
     for r in results:
         print(
-            f"| {r.model} | {r.batch} | {r.ms:.3f} | {r.peer_ms:.3f} | {r.speedup:.2f} "
-            f"| {r.error:.1e} | {r.kernels} | {r.build_s:.0f} |"
+            f"| {r.model} | {r.ms:.3f} | {r.peer_ms:.3f} | {r.speedup:.2f} | {r.kernels} "
+            f"| {r.floor_ms:.3f} | {r.error:.1e} | {r.untuned_ms:.3f} | {r.build_s:.0f} |"
         )
-    for batch in BATCHES:
-        speedups = [r.speedup for r in results if r.batch == batch and r.model in MODELS]
-        if speedups:
-            mean = statistics.geometric_mean(speedups)
-            print(f"\nAt batch {batch}, the mean of {len(speedups)} speed-ups is {mean:.2f}.")
+    if counted := [r for r in results if r.model in MODELS]:
+        speedup = statistics.geometric_mean(r.speedup for r in counted)
+        untuned = statistics.geometric_mean(r.untuned_ms / r.ms for r in counted)
+        print(f"\nMeans of {len(counted)}: speed-up {speedup:.2f}, untuned / tuned {untuned:.2f}")
 
 
 def main() -> None:
@@ -127,7 +142,9 @@ def main() -> None:
     for case in args.cases:
         results.append(measure(args.folder, case, peer.get(case, math.nan), sys.argv[split + 1 :]))
         print(json.dumps(asdict(results[-1])), file=sys.stderr, flush=True)
-    print_table(results)
+    for batch in sorted({r.batch for r in results}):
+        print(f"\nBatch {batch}, in milliseconds:\n")
+        print_table([r for r in results if r.batch == batch])
     if args.chart:
         from chart import draw_speedups
 
