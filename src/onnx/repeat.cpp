@@ -47,6 +47,14 @@ bool has_huge_extent(const Graph& graph, const Symbol& counter) {
   });
 }
 
+int64_t count_nodes(const Graph& graph) {
+  int64_t count = std::ssize(graph.nodes);
+  for (const auto& node : graph.nodes) {
+    for (const Graph* body : node->op.bodies()) count += count_nodes(*body);
+  }
+  return count;
+}
+
 class Repeater {
  public:
   Repeater(Frame& outer, const Repetition& repetition, const Step& step)
@@ -107,7 +115,7 @@ class Repeater {
   bool should_unroll() const {
     return !is_conditional_ && is_always_true(repetition_.condition) && known_limit_ &&
            known_limit_->is_constant() && most_trips_ > 0 && most_trips_ <= kMostUnrolledTrips &&
-           most_trips_ * std::ssize(body_->body()->nodes) <= kMostUnrolledNodes &&
+           most_trips_ * count_nodes(*body_->body()) <= kMostUnrolledNodes &&
            outer_.depth() < kDeepestUnrolling;
   }
 

@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import zipfile
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -93,6 +94,20 @@ def doubled(times):
     return make_model(nodes, X, {"c0": np.ones((1, 1), np.float32)})
 
 
+def nested_loops(depth, length):
+    """Unrolling all of its levels would multiply `length` by 16 for each."""
+    value = helper.make_tensor_value_info
+    names = [f"in{depth}", *(f"t{i}" for i in range(1, length)), f"out{depth}"]
+    nodes = [node("Sin", [a], [b]) for a, b in pairwise(names)]
+    for level in range(depth, 0, -1):
+        condition, state = value(f"go{level}", 9, []), value(f"in{level}", 1, [1])
+        inputs = [value(f"trip{level}", 7, []), condition, state]
+        body = helper.make_graph(nodes, "body", inputs, [condition, value(f"out{level}", 1, [1])])
+        source, result = (f"in{level - 1}", f"out{level - 1}") if level > 1 else "xy"
+        nodes = [node("Loop", ["trips", "", source], [result], body=body)]
+    return make_model(nodes, X, {"trips": np.array(16)})
+
+
 def of_constants(operator, *constants, **attributes):
     weights = {f"w{i}": np.ones(shape, np.float32) for i, shape in enumerate(constants)}
     nodes = [node(operator, list(weights), ["t"], **attributes), node("Add", ["x", "t"], ["y"])]
@@ -116,6 +131,7 @@ REFUSED = {
 
 LEFT_TO_THE_DEVICE = {
     "doubling": lambda: doubled(30),
+    "nested loops": lambda: nested_loops(5, 300),
     "matmul": lambda: of_constants("MatMul", (1024, 1024), (1024, 1024)),
     "conv": lambda: of_constants("Conv", (1, 1, 512, 512), (1, 1, 256, 256)),
     "pool": lambda: of_constants(
