@@ -76,5 +76,7 @@ def test_only_a_reordered_shape_is_taken_for_another_layout(tmp_path):
     engine = swage.load(tmp_path / "plan")
     with pytest.raises(swage.ShapeError, match="NHWC"):
         engine.run({"x": IMAGES.transpose(0, 2, 3, 1)})
+    with pytest.raises(swage.ShapeError, match=r"(?s)NHWC.*and resize it"):
+        engine.run({"x": IMAGES.transpose(0, 2, 3, 1).repeat(5, axis=1)})
     with pytest.raises(swage.ShapeError, match="axis 3 has size 3"):
         engine.run({"x": IMAGES[..., :3]})
