@@ -39,6 +39,7 @@ void swage_compile_again(const swage::plan::Plan& plan, const std::string& devic
   // A plan that needed only the driver stays so.
   if (!uses_libraries) options.tactics = {"own"};
   swage::EngineBuilder builder(options);
+  builder.leave_norms_unfolded();  // the plan may have been built for a largest error
   const swage::WeightTable weights(plan.weights);
   for (const swage::plan::Program& program : plan.programs)
     builder.add_program(swage::read_graph(program, weights));

@@ -38,9 +38,8 @@ void EngineBuilder::add_program(Graph graph, PassOptions passes) {
 
 void EngineBuilder::add_tapped_program(Graph graph, const Tap& tap) {
   assembler_.begin_program(graph);
-  // Folding changes the rounding a little, which the trials for `max_error` have not seen.
   std::optional<Graph> folded =
-      joins_layers() && !options_.max_error ? lower::with_folded_norms(graph) : std::nullopt;
+      joins_layers() && folds_norms_ ? lower::with_folded_norms(graph) : std::nullopt;
   Tuned best = tune_schedule(lower_with(tap, graph));
   if (folded) {
     Tuned other = tune_schedule(lower_with(tap, *folded));

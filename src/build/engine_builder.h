@@ -18,6 +18,9 @@ class EngineBuilder {
   // CPU if `options` name a target.
   static EngineBuilder for_probe(const BuildOptions& options);
 
+  // Folding changes the rounding a little, which the trials for a `max_error` have not seen.
+  void leave_norms_unfolded() { folds_norms_ = false; }
+
   // Runs the portable passes first.
   void add_program(Graph graph, PassOptions passes);
 
@@ -40,6 +43,7 @@ class EngineBuilder {
 
   BuildOptions options_;
   bool measures_;
+  bool folds_norms_ = !options_.max_error;
   std::shared_ptr<runtime::Device> device_;
   std::unique_ptr<Backend> backend_;
   std::filesystem::path cache_folder_;

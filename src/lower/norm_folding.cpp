@@ -23,6 +23,8 @@ namespace {
 constexpr int kNarrowestChunk = 16;
 constexpr int64_t kLongestRow = 4096;
 constexpr int kLongestPath = 12;
+constexpr double kLargestInputScale = 4;
+constexpr double kLargestWeightScale = 64;
 
 // A product's left operand is `result`, reshaped. The constants may be null.
 struct Fold {
@@ -34,22 +36,26 @@ bool is_row_constant(Value value, const Dim& length) {
          product(value.shape()) == length;
 }
 
-// Other scales could take the weights out of FP16's normal range.
-bool is_moderate(const Tensor& scale) {
+// Other scales could take values out of FP16's normal range.
+bool is_moderate(const Tensor& scale, double most) {
   double largest = 0;
   for (int64_t i = 0; i < scale.size(); ++i) largest = std::max(largest, std::abs(scale.real(i)));
-  return largest >= 1.0 / 16 && largest <= 64;
+  return largest >= 1.0 / 16 && largest <= most;
 }
 
-// Whether its mean outweighs its deviation.
+// Whether the mean of any of its rows outweighs that row's deviation.
 bool is_offset(const Tensor& addend) {
-  double sum = 0;
-  double squares = 0;
-  for (int64_t i = 0; i < addend.size(); ++i) {
-    sum += addend.real(i);
-    squares += addend.real(i) * addend.real(i);
+  const int64_t length = addend.shape().empty() ? 1 : addend.shape().back();
+  for (int64_t first = 0; first < addend.size(); first += length) {
+    double sum = 0;
+    double squares = 0;
+    for (int64_t i = first; i < first + length; ++i) {
+      sum += addend.real(i);
+      squares += addend.real(i) * addend.real(i);
+    }
+    if (!(2 * sum * sum <= squares * static_cast<double>(length))) return true;
   }
-  return !(2 * sum * sum <= squares * static_cast<double>(addend.size()));
+  return false;
 }
 
 bool is_dense_product(const Node& node) {
@@ -95,11 +101,12 @@ class Matcher {
     const auto* norm = value.node->op.as<op::Normalize>();
     if (!norm || norm->axes != Axes{value.rank() - 1} || value.shape().back() != length ||
         value.shape() != fold.result.shape() ||
-        (fold.scale && !is_moderate(*constant_of(fold.scale))))
+        (fold.scale && !is_moderate(*constant_of(fold.scale), kLargestWeightScale)))
       return std::nullopt;
     const Value x = operand(value, 0);
-    const bool suits = x.node->precision == precision && follows_product(x, kLongestPath) &&
-                       may_round(x, precision, kLongestPath) && needs_no_pass(fold.result);
+    const bool suits = value.node->precision == precision && x.node->precision == precision &&
+                       follows_product(x, kLongestPath) && may_round(x, precision, kLongestPath) &&
+                       needs_no_pass(fold.result);
     return suits ? std::optional(fold) : std::nullopt;
   }
 
@@ -134,12 +141,20 @@ class Matcher {
     const Node& node = *value.node;
     if (const Tensor* constant = constant_of(value)) return !is_offset(*constant);
     if (node.precision != precision || depth == 0) return false;
-    if (is_dense_product(node) || !has_one_use(value)) return true;
-    const bool scales = applies(value, Fn::mul);
-    return (is_view(node) || node.op.is<op::Concat>() || scales || applies(value, Fn::add)) &&
-           std::ranges::all_of(node.inputs, [&](Value input) {
-             return (scales && constant_of(input)) || may_round(input, precision, depth - 1);
-           });
+    if (is_dense_product(node)) return true;
+    if (!has_one_use(value)) return std::ranges::count(users_.at(value), nullptr) == 0;
+    const auto may_round_input = [&](Value input) {
+      return may_round(input, precision, depth - 1);
+    };
+    if (applies(value, Fn::mul)) {
+      return static_cast<bool>(in_either_order(value, Fn::mul, [&](Value term, Value factor) {
+        const Tensor* scale = constant_of(factor);
+        return scale && is_moderate(*scale, kLargestInputScale) && may_round_input(term) ? term
+                                                                                         : Value();
+      }));
+    }
+    return (is_view(node) || node.op.is<op::Concat>() || applies(value, Fn::add)) &&
+           std::ranges::all_of(node.inputs, may_round_input);
   }
 
   std::unordered_map<Value, std::vector<const Node*>> users_;  // null for an output

@@ -23,13 +23,14 @@ struct Block {
   bool starts_with_product = true;
   bool shows_norm = false;
   Precision precision = Precision::fp16;
+  std::function<Wire(CaseBuilder&, Wire)> before_norm = [](CaseBuilder&, Wire x) { return x; };
 
   Graph graph() const {
     Graph graph;
     CaseBuilder b(graph);
     Wire x = b.input({5, width});
     if (starts_with_product) x = b.matmul(x, b.weights({width, width}));
-    x = x + (b.weights({width}) + offset);
+    x = before_norm(b, x + (b.weights({width}) + offset));
     const Wire normed =
         b.add(op::Normalize{{1}, 1e-5, center}, {x}) * (b.weights({width}) * 0.2 + 0.7) * scale +
         b.weights({width});
@@ -62,6 +63,33 @@ TEST(NormFolding, LeavesWhatWouldLoseAccuracy) {
   EXPECT_FALSE(lower::with_folded_norms(Block{.scale = 1e-3}.graph()));
   EXPECT_FALSE(lower::with_folded_norms(Block{.scale = 1e3}.graph()));
   EXPECT_FALSE(lower::with_folded_norms(Block{.precision = Precision::fp32}.graph()));
+}
+
+TEST(NormFolding, LeavesAnInputThat16BitsMayNotHold) {
+  const auto folds = [](const std::function<Wire(CaseBuilder&, Wire)>& step) {
+    return lower::with_folded_norms(Block{.before_norm = step}.graph()).has_value();
+  };
+  const auto scaled_sum = [](double factor) {
+    return [=](CaseBuilder& b, Wire x) {
+      return (x + b.matmul(b.input({5, 8}), b.weights({8, 96}))) * factor;
+    };
+  };
+  EXPECT_TRUE(folds(scaled_sum(2)));
+  EXPECT_FALSE(folds(scaled_sum(1e-6)));
+  EXPECT_FALSE(folds(scaled_sum(8000)));
+  EXPECT_FALSE(folds(
+      [](CaseBuilder& b, Wire x) { return x * b.matmul(b.input({5, 8}), b.weights({8, 96})); }));
+  EXPECT_FALSE(folds([](CaseBuilder& b, Wire x) {
+    return x + b.constant(Tensor::floats({5, 1}, {-60, -30, 0, 30, 60}));
+  }));
+}
+
+TEST(NormFolding, LeavesANormThatIsPinnedToFp32) {
+  const Graph graph = Block{}.graph();
+  for (const auto& node : graph.nodes) {
+    if (node->op.is<op::Normalize>()) node->precision = Precision::fp32;
+  }
+  EXPECT_FALSE(lower::with_folded_norms(graph));
 }
 
 TEST(NormFolding, LeavesWhatWouldSaveNoPass) {
