@@ -145,12 +145,15 @@ void LayerTuner::run() {
   int done = 0;
   for (const Trial& trial : trials) {
     Contest& contest = *trial.contest;
-    contest.finalists.clear();
-    if (!trial.contenders.empty()) {
-      located([&] { return fmt::format("layer '{}'", contest.first.entry->name); },
-              [&] { hold(trial, bench); });
+    // Two contests may have one subject, and must then agree.
+    if (!recall(contest)) {
+      contest.finalists.clear();
+      if (!trial.contenders.empty()) {
+        located([&] { return fmt::format("layer '{}'", contest.first.entry->name); },
+                [&] { hold(trial, bench); });
+      }
+      cache_.store(contest.subject, to_text(contest.finalists));
     }
-    cache_.store(contest.subject, to_text(contest.finalists));
     if (setup_.progress) setup_.progress({"tuning", ++done, static_cast<int>(trials.size())});
   }
 }

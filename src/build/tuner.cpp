@@ -12,6 +12,7 @@
 #include "build/layer_tuner.h"
 #include "lower/joints.h"
 #include "measure/timing.h"
+#include "swage/error.h"
 #include "swage/log.h"
 
 namespace swage {
@@ -164,9 +165,16 @@ class Tuner {
     const std::string subject = "chain " + digest(text);
     if (const std::optional<std::string> outcome = cache_.recall(subject))
       return from_text<Decision>(*outcome);
-    Decision decision = refine(alone);
-    cache_.store(subject, to_text(decision));
-    return decision;
+    try {
+      Decision decision = refine(alone);
+      cache_.store(subject, to_text(decision));
+      return decision;
+    } catch (const DeviceError& error) {
+      // It needs more memory than the engine will.
+      log_message(LogLevel::warning,
+                  "the layers are tuned only one by one: " + error.problem().cause);
+      return alone;
+    }
   }
 
   std::vector<ChainBench::Step> steps_of(const Decision& decision, bool at_load = false) {
