@@ -5,7 +5,7 @@
 
 It is FP16 at batch 1, with a letterboxed 1280 x 720 BGR frame. The weights are random, so the
 threshold decides how many boxes pass; NMS is therefore also timed alone, on heads like a trained
-model's. All results are checked against NumPy. Needs what zoo.py needs.
+model's. All results are checked against NumPy. Needs a GPU and what zoo.py needs.
 """
 
 import argparse
@@ -26,7 +26,7 @@ NMS = swage.NmsOptions()
 
 
 def build(model: Any, **options: Any) -> swage.Engine:
-    return swage.build(model, precision="fp16", tactics=["own"], **options)
+    return swage.build(model, device="cuda", precision="fp16", tactics=["own"], **options)
 
 
 def with_second_head(path: Path) -> bytes:
@@ -103,7 +103,7 @@ def time_plugin() -> None:
     )
     for name, layer in zip(["count", "boxes", "scores", "classes"], results, strict=True):
         net.output(name, layer)
-    engine = swage.build(net, tactics=["own"])
+    engine = swage.build(net, device="cuda", tactics=["own"])
     found, report = engine.run(inputs), swage.profile(engine, inputs)
     print(f"EfficientNMS_TRT alone on a street: {report.latency_ms:.4f} ms")
     print_layers(report, report.layers)

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Writes a pretrained ImageNet classifier as model.onnx and labels.txt. Needs torch and timm."""
+"""Writes a pretrained ImageNet classifier as model.onnx and labels.txt.
+
+Needs torch, timm and onnx.
+"""
 
 import argparse
 from pathlib import Path

@@ -136,6 +136,10 @@ TEST_P(LoadTest, GivesIdenticalResultsInFlatMemory) {
 
   // The first round fills the caches. Later they only change in which shapes they hold.
   EXPECT_LE(uses.back().heap - uses.front().heap, 4);
+  // A sanitizer has a heap of its own, which holds on to freed memory.
+  if (uses.front().heap > 1) {
+    EXPECT_LE(uses.back().resident - uses.front().resident, 16);
+  }
   EXPECT_LE(uses.back().device - uses.front().device, 16);
 }
 
