@@ -63,10 +63,11 @@ class Proposer {
 
   // None where the host takes part, or a jump lands.
   std::optional<int> next_launch(int position) const {
-    while (++position < std::ssize(schedule_.layers) && !targets_.contains(position)) {
-      const ScheduledLayer& entry = schedule_.layers[position];
+    for (int next = position + 1; next < std::ssize(schedule_.layers) && !targets_.contains(next);
+         ++next) {
+      const ScheduledLayer& entry = schedule_.layers[next];
       if (entry.control || !(entry.measurable || entry.at_load)) break;
-      if (!entry.at_load) return position;
+      if (!entry.at_load) return next;
     }
     return std::nullopt;
   }
