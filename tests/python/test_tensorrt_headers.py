@@ -42,7 +42,8 @@ def test_a_cpp11_program_builds_and_runs(version, tmp_path):
 
 
 @pytest.mark.skipif(NVCC is None, reason="no nvcc")
-def test_nvcc_compiles_them(tmp_path):
+def test_nvcc_compiles_them(tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # a sanitizer's runtime crashes nvcc
     (tmp_path / "app.cu").write_text(source())
     command = [NVCC, "-std=c++14", "-Werror=all-warnings", f"-I{HEADERS}", "-c", "app.cu"]
     assert subprocess.call(command, cwd=tmp_path) == 0
