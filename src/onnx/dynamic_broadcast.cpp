@@ -45,16 +45,18 @@ Value stretch(Builder& b, Value x, int axis, const Dim& to) {
 
 void stretch_operands(Builder& b, std::vector<Value>& operands, int kept_axes) {
   if (std::ranges::all_of(operands, [](Value x) { return is_static(x.shape()); })) return;
-  const auto size = [](Value x) { return product(x.shape()).max(); };
-  std::vector<Value> largest_first = operands;
-  std::ranges::stable_sort(largest_first, std::greater(), size);
+  using Sized = std::pair<int64_t, Value>;
+  std::vector<Sized> largest_first;
+  largest_first.reserve(operands.size());
+  for (const Value& x : operands) largest_first.emplace_back(product(x.shape()).max(), x);
+  std::ranges::stable_sort(largest_first, std::greater(), &Sized::first);
   const int rank = std::ranges::max(operands, {}, &Value::rank).rank();
   for (int back = kept_axes + 1; back <= rank; ++back) {
     Dim extent = 1;
-    for (const Value& x : largest_first) {
+    for (const auto& [size, x] : largest_first) {
       if (x.rank() < back) continue;
       const Dim& own = x.shape()[x.rank() - back];
-      const bool is_minor = size(x) < size(largest_first.front()) / kMinorFactor;
+      const bool is_minor = size < largest_first.front().first / kMinorFactor;
       if (extent == 1 || !is_minor || !may_stretch(own, extent)) extent = joint_extent(extent, own);
     }
     for (Value& x : operands) {
