@@ -148,7 +148,8 @@ def main() -> None:
     if args.chart:
         from chart import draw_speedups
 
-        draw_speedups({(r.model, r.batch): r.speedup for r in results}, args.chart)
+        counted = {(r.model, r.batch): r.speedup for r in results if r.model in MODELS}
+        draw_speedups(counted, args.chart)
 
 
 if __name__ == "__main__":
