@@ -11,7 +11,6 @@ class TrialData {
  public:
   explicit TrialData(runtime::Device& device);
 
-  runtime::Device& device() const { return device_; }
   Stream stream() const { return stream_.get(); }
 
   // Values from -1 to 1. Those of 8 bits are small and coarse, and other integers are 0 or 1.

@@ -23,6 +23,10 @@ class Cli:
     def __init__(self, folder):
         self.folder = folder
 
+    @property
+    def is_sanitized(self):
+        return b"__asan_init" in self.program.read_bytes()
+
     def __call__(self, *arguments, status=0, env=None):
         result = subprocess.run(
             [self.program, *map(str, arguments)],

@@ -75,7 +75,7 @@ def build_with_cache(cli, plan="plan"):
 )
 def test_a_full_disk_is_named_and_spoils_no_file(cli, tmp_path, command):
     runs_model = not command.startswith("build") or "--calibrate" in command
-    if runs_model and b"__asan_init" in cli.program.read_bytes():
+    if runs_model and cli.is_sanitized:
         pytest.skip("a sanitized build has LLVM's OpenMP, which cannot start without a 1 kB file")
     if "--csv" not in command:
         (tmp_path / "out").write_text("precious")

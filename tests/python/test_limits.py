@@ -29,7 +29,7 @@ def run_cheaply(cli, *arguments, status):
     ended, seconds, megabytes = map(float, result.stdout.split()[-3:])
     print(f"{seconds:.2f} s, {megabytes:.0f} MB")
     assert ended == status, result.stderr
-    if b"__asan_init" not in cli.program.read_bytes():  # AddressSanitizer multiplies both
+    if not cli.is_sanitized:  # AddressSanitizer multiplies both
         assert seconds < 1
         assert megabytes < 200
     return result.stderr

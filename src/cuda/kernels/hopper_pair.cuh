@@ -5,8 +5,7 @@
 //   a tile of columns at a time. Either the first has several kTiles, and the second adds up
 //   over them, as in an MLP; or the second has, as when it widens a bottleneck.
 // - Without, it is read by the second's epilogue, as a shortcut is. Both have the same tile, so
-// each
-//   thread keeps its own vectors.
+//   each thread keeps its own vectors.
 //
 // `First` also has the sizes of the shared memory's parts.
 #pragma once

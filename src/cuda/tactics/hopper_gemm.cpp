@@ -170,8 +170,9 @@ Realization realize_side_by_side(const Tiling& first, const Tiling& second) {
 std::vector<Candidate> side_by_side_candidates(const JointParts& parts) {
   constexpr double kLongestUs = 12;
   std::vector<Candidate> candidates;
+  const std::vector<Tiling> seconds = best_beside_another(parts.forms(1));
   for (const Tiling& first : best_beside_another(parts.forms(0))) {
-    for (const Tiling& second : best_beside_another(parts.forms(1))) {
+    for (const Tiling& second : seconds) {
       const auto [shorter, longer] = std::minmax({first.us(), second.us()});
       if (longer > kLongestUs || first.gemm->problem.rows.min() < 1 ||
           second.gemm->problem.rows.min() < 1)
