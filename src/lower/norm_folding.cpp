@@ -63,6 +63,15 @@ bool is_dense_product(const Node& node) {
   return node.op.is<op::MatMul>() || (conv && conv->groups == 1);
 }
 
+// A product's tiles hold whole chunks. Wide chunks leave less to store and to add up, and many long
+// rows get wide tiles anyway.
+int chunk_for(const Shape& shape) {
+  const Dim& length = shape.back();
+  const bool is_large = length.min() >= 512 && product(shape).opt() >= 1 << 20;
+  if (is_large && length.is_multiple_of(64)) return 64;
+  return length.is_multiple_of(32) ? 32 : kNarrowestChunk;
+}
+
 class Matcher {
  public:
   explicit Matcher(const Graph& graph) {
@@ -217,8 +226,7 @@ class Folder {
   Wire normalize(Node& node) {
     const auto& norm = *node.op.as<op::Normalize>();
     Wire x = now(node.inputs[0]);
-    const int chunk = x.shape().back().is_multiple_of(32) ? 32 : kNarrowestChunk;
-    const Wire moments = builder_.add(op::ChunkMoments{chunk, norm.center}, {x});
+    const Wire moments = builder_.add(op::ChunkMoments{chunk_for(x.shape()), norm.center}, {x});
     const auto statistic = [&](bool is_mean) {
       return builder_.add(op::RowStatistic{is_mean, norm.epsilon}, {moments});
     };

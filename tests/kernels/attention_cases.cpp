@@ -10,7 +10,7 @@ namespace {
 const Dim kBatch = Dim::symbol("batch", {1, 2, 3});
 const Dim kLength = Dim::symbol("length", {1, 70, 131});
 
-enum class Mask : uint8_t { none, keys, causal, bias, whole_rows };
+enum class Mask : uint8_t { none, keys, selected_keys, causal, bias, whole_rows };
 
 struct AttentionShape {
   const char* name;
@@ -28,6 +28,9 @@ Wire masked(CaseBuilder& b, Wire scores, Mask mask) {
       const Wire kept = b.input({shape[0], 1, 1, shape[3]}, DType::boolean);
       return scores + (1 - b.cast(kept, DType::f32)) * std::numeric_limits<float>::lowest();
     }
+    case Mask::selected_keys:
+      return b.select(b.input({shape[0], 1, 1, shape[3]}, DType::boolean), scores,
+                      b.scalar_like(scores, -1e4));
     case Mask::causal:
       return b.select(b.less(b.positions(shape, 2), b.positions(shape, 3)), never, scores);
     case Mask::bias: return b.unary(Fn::tanh, scores) + b.input({1, shape[1], shape[2], shape[3]});
@@ -68,6 +71,7 @@ std::vector<KernelCase> attention_cases() {
   for (const AttentionShape& shape :
        std::vector<AttentionShape>{{"plain", 2, 197, 197, 64, 64, Mask::none},
                                    {"masked_keys", kBatch, kLength, kLength, 32, 32, Mask::keys},
+                                   {"selected_keys", 2, 70, 203, 64, 64, Mask::selected_keys},
                                    {"causal", 1, 150, 150, 36, 36, Mask::causal},
                                    {"biased", 2, 49, 21, 7, 5, Mask::bias},
                                    {"masked_rows", 2, 20, 66, 128, 40, Mask::whole_rows},

@@ -23,6 +23,15 @@ void functions(CaseBuilder& b, DType dtype, Fn first, Fn last) {
   }
 }
 
+// GELU as exporters spell it, far into both tails, and two near misses.
+void gelus(CaseBuilder& b) {
+  const Wire x = b.input({9, 200}) * 12.0;
+  b.output(x * (b.unary(Fn::erf, x / 1.41421356) + 1.0) * 0.5);
+  b.output(x * 0.5 * (b.unary(Fn::erf, b.scalar_like(x, 0.70710678) * x) + 1.0));
+  b.output(b.unary(Fn::erf, x * -0.5) + 1.0);
+  b.output(b.unary(Fn::erf, b.scalar_like(x, 2) / x) + 1.0);
+}
+
 void casts(CaseBuilder& b) {
   const Wire x = b.input({3, 21}) * 100.0;
   for (const DType dtype :
@@ -115,6 +124,7 @@ std::vector<KernelCase> loop_cases() {
   }
   exact("logic", [](CaseBuilder& b) { functions(b, DType::boolean, Fn::bit_not, Fn::bit_xor); });
   exact("casts", casts);
+  in_both_precisions("gelus", gelus);
   in_both_precisions("views", views);
   in_both_precisions("pads", pads);
   in_both_precisions("softmaxes", softmaxes);

@@ -81,6 +81,18 @@ bool only_gates_its_argument(int number, const Expr& body) {
   });
 }
 
+// The argument of `instruction` beside a float constant, and that constant, if it applies `fn` so.
+std::optional<std::pair<int, double>> with_constant(const Instruction& instruction, Fn fn,
+                                                    const Expr& body) {
+  if (!applies(instruction, fn) || instruction.type != DType::f32) return std::nullopt;
+  for (const int side : {1, 0}) {
+    const Instruction& constant = body[instruction.args[side]];
+    if (constant.kind == Kind::constant && (side == 1 || fn != Fn::div))
+      return std::pair(instruction.args[1 - side], constant.real);
+  }
+  return std::nullopt;
+}
+
 // Whether it can turn an error in a float's last bit into a whole unit.
 bool is_step(const Instruction& instruction, const Expr& body) {
   if (instruction.args.empty() || !is_float(body[instruction.args[0]].type)) return false;
@@ -191,6 +203,7 @@ Names ExprEmitter::emit(int number, const std::vector<Names>& values, const Lane
     return values[instruction.args[0]];
   }
   if (Names rescaled = rescaled_levels(instruction, values); !rescaled.empty()) return rescaled;
+  if (Names gates = gelu_gates(instruction, values); !gates.empty()) return gates;
   Names names;
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
     Names args;
@@ -220,6 +233,24 @@ Names ExprEmitter::rescaled_levels(const Instruction& product, const std::vector
         fmt::format("fast::rescaled_level({}, {}, {}, {})", value, out_.real(rounding->lowest),
                     out_.real(rounding->highest), out_.real(scale.real))));
   }
+  return names;
+}
+
+// 1 + erf(x * scale), or the same with a division. Empty if `sum` is anything else.
+Names ExprEmitter::gelu_gates(const Instruction& sum, const std::vector<Names>& values) {
+  const Expr& body = layer_.body;
+  const auto term = with_constant(sum, Fn::add, body);
+  if (!may_approximate_ || !term || term->second != 1 || !applies(body[term->first], Fn::erf) ||
+      !reads_data_[term->first])
+    return {};
+  const Instruction& argument = body[body[term->first].args[0]];
+  const bool divides = applies(argument, Fn::div);
+  const auto scaled = with_constant(argument, divides ? Fn::div : Fn::mul, body);
+  if (!scaled || !(scaled->second > 0.25 && scaled->second < 4)) return {};
+  const std::string scale = literal({.real = divides ? 1 / scaled->second : scaled->second});
+  Names names;
+  for (const std::string& x : values[scaled->first])
+    names.push_back(out_.let("f32", fmt::format("fast::one_plus_erf({}, {})", x, scale)));
   return names;
 }
 

@@ -50,6 +50,7 @@ class ExprEmitter {
   void write(std::string_view function, int buffer, const std::vector<Dim>& offsets,
              const Names& names);
   Names rescaled_levels(const Instruction& product, const std::vector<Names>& values);
+  Names gelu_gates(const Instruction& sum, const std::vector<Names>& values);
   std::string scalar(int number, const Names& args, const std::vector<Dim>& at);
   std::string apply(int number, const Names& args);
 

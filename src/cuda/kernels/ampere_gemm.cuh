@@ -32,7 +32,6 @@ class Gemm {
   }
 
   INLINE void run() const {
-    launch_dependents();
     TileEpilogue<G, kThreads, G::kRows> epilogue(g_, batch_, m0_, n0_);
     // Weights depend on no earlier kernel. They join the first group of copies.
     if (!G::kConstantB) wait_for_previous_kernel();

@@ -4,6 +4,7 @@
 // `G` is generated. Beside the epilogue (see tactics/gemm_source.h), whose rows are queries and
 // whose depth is the number of keys, it has the type `Element`, the addresses of the rows of Q, K
 // and V, and `score`, which applies the model's scale, mask and bias to two keys of two queries.
+// With kHasKeyTerm, `key_term` gives the part of a score that all queries share, a KeyTerm.
 #pragma once
 
 #include "running_softmax.cuh"
@@ -22,7 +23,6 @@ class Flash {
   }
 
   INLINE void run() {
-    launch_dependents();
     if (threadIdx.x == 0) g_.hints.prefetch();
     wait_for_previous_kernel();
     copy_rows<kQueries, G::kHeadSize, kKeyWidth>(
@@ -37,6 +37,7 @@ class Flash {
       __syncthreads();
       copy_tile(tile + G::kStages - 1);
       if (my_query >= g_.rows()) continue;
+      softmax.fetch(tile * G::kKeys);
       if (tile == 0) load_queries();
       f32 scores[G::kKeys / 8][4] = {};
       multiply_keys(tile, scores);
@@ -148,7 +149,6 @@ INLINE void flash(const G& g) {
 // The same with one thread for each result, for the tuner to check against.
 template <class G>
 INLINE void plain(const G& g) {
-  launch_dependents();
   wait_for_previous_kernel();
   const i64 result = i64{blockIdx.x} * blockDim.x + threadIdx.x;
   const int column = result % G::kValueSize;
@@ -162,7 +162,9 @@ INLINE void plain(const G& g) {
     f32 product = 0;
     for (int i = 0; i < G::kHeadSize; ++i)
       product += widen(g.query_row(batch, row)[i]) * widen(g.key_row(batch, key)[i]);
-    const f32 score = g.score(batch, row, key, product);
+    typename G::KeyTerm term = {};
+    if constexpr (G::kHasKeyTerm) term = g.key_term(batch, key);
+    const f32 score = g.score(batch, row, key, term, product);
     if (score == minus_infinity()) continue;
     const f32 higher = fmaxf(peak, score);
     const f32 shrink = expf(peak - higher);

@@ -3,17 +3,13 @@
 
 #include "elements.cuh"
 
-// Lets the next kernel start its prologue.
-INLINE void launch_dependents() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 // Before this, a kernel reads only constants and writes nothing. Every block must call it.
+//
+// It then lets the next kernel start its prologue. If that could start sooner, several kernels
+// would wait on the GPU at once, and batch 1 would take up to a third longer.
 INLINE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 

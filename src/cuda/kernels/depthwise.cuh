@@ -111,7 +111,6 @@ INLINE void convolve(const G& g) {
   // A small filter is loaded whole, while the kernel before still runs.
   constexpr bool kEarlyTaps = G::kConstantB && G::kTapsHeight * G::kTapsWidth * G::kLanes <= 200;
 
-  launch_dependents();
   const Tile<G> tile(g);
   Pack<typename G::Weight, G::kLanes> taps[G::kTapsHeight][G::kTapsWidth];
   if constexpr (kEarlyTaps) {

@@ -25,7 +25,6 @@ class Band {
   }
 
   INLINE void run() const {
-    launch_dependents();
     if (threadIdx.x == 0) g_.hints.prefetch();
     const auto columns = g_.fetch_columns(0, vector_);
     tabulate_filter();

@@ -64,7 +64,6 @@ class ByteRows {
 template <class G>
 INLINE void convolve_levels(const G& g) {
   static_assert(G::kDilationWidth == 1);
-  launch_dependents();
   const Tile<G> tile(g);
   if (!G::kConstantB) wait_for_previous_kernel();
   ByteRows<G::kLanes, G::kTapsWidth> filter[G::kTapsHeight];

@@ -45,16 +45,26 @@ INLINE f32 coarse_sigmoid(f32 x) {
   return 0.5F * x + 0.5F;
 }
 
-// 1 - 2^p(|x|), where p is a minimax fit to log2(erfc) that keeps falling beyond the fitted range.
-// The relative error is 1.4e-5. That of 1 - |erf|, which is GELU's tail, is 3e-4 down to 5e-5.
-INLINE f32 erf(f32 x) {
-  const f32 a = fabsf(x);
-  f32 p = -0.00252816874F;
-  p = p * a + 0.0280432713F;
-  p = p * a - 0.147071951F;
-  p = p * a - 0.918937715F;
-  p = p * a - 1.62788462F;
-  return copysignf(1 - exp2(p * a), x);
+// erfc(scale * a) for a >= 0 and a constant scale, as 2^p, where p is a minimax fit that keeps
+// falling beyond the fitted range. The relative error is 3e-4 for results down to 5e-5.
+INLINE f32 upper_tail(f32 a, f32 scale) {
+  const f32 square = scale * scale;
+  f32 p = -0.00252816874F * square * square * scale;
+  p = p * a + 0.0280432713F * square * square;
+  p = p * a - 0.147071951F * square * scale;
+  p = p * a - 0.918937715F * square;
+  p = p * a - 1.62788462F * scale;
+  return exp2(p * a);
+}
+
+// The relative error is 1.4e-5.
+INLINE f32 erf(f32 x) { return copysignf(1 - upper_tail(fabsf(x), 1), x); }
+
+// 1 + erf(scale * x) for a positive scale, as GELU has it.
+INLINE f32 one_plus_erf(f32 x, f32 scale) {
+  f32 step;
+  asm("set.ge.f32.f32 %0, %1, 0f00000000;" : "=f"(step) : "f"(x));
+  return fabsf(fmaf(step, 2, -upper_tail(fabsf(x), scale)));
 }
 
 }  // namespace fast

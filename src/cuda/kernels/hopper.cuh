@@ -47,6 +47,19 @@ INLINE void wait(u32 barrier, int parity) {
 // Makes ordinary writes to shared memory visible to the copy engine and the tensor cores.
 INLINE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+// Makes new barriers visible to the blocks that meet this one next.
+INLINE void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+// A warp stores four 8 by 8 fragments of 16-bit results, a word of each from every thread. Lane
+// 8 j + r gives the address of row r of fragment j.
+INLINE void store_fragments(u32 address, const uint4& words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+               "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+               : "memory");
+}
+
 template <int Threads>
 INLINE void sync_first_threads() {
   asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");

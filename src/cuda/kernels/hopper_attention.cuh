@@ -11,6 +11,49 @@
 
 namespace hopper {
 
+// The products of a warpgroup's 64 queries with a tile of keys. Both lie in boxes of 64 elements a
+// row.
+template <class G>
+INLINE void multiply_keys(f32 (&scores)[G::kKeys / 8][4], u32 queries, u32 query_box_bytes,
+                          u32 keys) {
+  const u64 a = operand_descriptor<128>(queries);
+  const u64 b = operand_descriptor<128>(keys);
+  wgmma_fence();
+#pragma unroll
+  for (int k = 0; k < (G::kHeadSize + 15) / 16; ++k) {
+    G::multiply_keys(reinterpret_cast<f32(&)[G::kKeys / 2]>(scores),
+                     advance(a, k / 4 * query_box_bytes + k % 4 * 32),
+                     advance(b, k / 4 * G::kKeys * 128 + k % 4 * 32), k);
+  }
+  wgmma_commit();
+  wgmma_wait<0>();
+  pin(scores);
+}
+
+// Adds a tile's weighted values, once `await_values()` has returned. Their rows run along N, so
+// their descriptor also has the distance from box to box.
+template <class G, int Groups, class Await>
+INLINE void multiply_values(f32 (&sums)[Groups][4], const f32 (&weights)[G::kKeys / 8][4],
+                            u32 values, Await await_values) {
+  u32 packed[G::kKeys / 16][4];
+#pragma unroll
+  for (int k = 0; k < G::kKeys / 16; ++k)
+    attention::pack_weights<typename G::Element>(weights[2 * k], weights[2 * k + 1], packed[k]);
+  pin(packed);
+  if (!G::kOneTile) pin(sums);
+  const u64 b = operand_descriptor<128>(values) + (u64{G::kKeys * 128 / 16 - 1} << 16);
+  await_values();
+  wgmma_fence();
+#pragma unroll
+  for (int k = 0; k < G::kKeys / 16; ++k) {
+    G::multiply_values(reinterpret_cast<f32(&)[4 * Groups]>(sums), packed[k],
+                       advance(b, k * 16 * 128), k | !G::kOneTile);
+  }
+  wgmma_commit();
+  wgmma_wait<0>();
+  pin(sums);
+}
+
 template <class G>
 class Attention {
  public:
@@ -37,7 +80,6 @@ class Attention {
       fence_async_proxy();
     });
     __syncthreads();
-    launch_dependents();
     wait_for_previous_kernel();
     alone([&] {
       copy_queries(0);
@@ -119,56 +161,24 @@ class Attention {
     const int my_query = first_query_ + turn * kQueries + warp_ * 16;
     const bool has_queries = my_query < g_.rows();
     Softmax softmax(g_, batch_, my_query);
+    softmax.fetch(0);
     wait(barrier(turn % kSlots), turn / kSlots % 2);
 #pragma unroll 1
     for (int tile = 0; has_tile(tile); ++tile) {
       f32 scores[G::kKeys / 8][4];
-      multiply_keys(turn, tile, scores);
+      const int parity = tile / G::kStages % 2;
+      wait(keys_barrier(tile), parity);
+      multiply_keys<G>(scores, queries_of(turn) + warp_ / 4 * 64 * 128, kQueryBoxBytes,
+                       keys_of(tile));
       if (has_queries) softmax.weigh(tile * G::kKeys, scores);
-      multiply_values(tile, scores, softmax);
+      if (has_tile(tile + 1)) softmax.fetch((tile + 1) * G::kKeys);
+      multiply_values<G>(softmax.sums, scores, values_of(tile),
+                         [&] { wait(values_barrier(tile), parity); });
       if (!has_tile(tile + G::kStages)) continue;
       __syncthreads();
       alone([&] { copy_tile(tile + G::kStages); });
     }
     if (has_queries) softmax.finish();
-  }
-
-  INLINE void multiply_keys(int turn, int tile, f32 (&scores)[G::kKeys / 8][4]) const {
-    const u64 a = operand_descriptor<128>(queries_of(turn) + warp_ / 4 * 64 * 128);
-    const u64 b = operand_descriptor<128>(keys_of(tile));
-    wait(keys_barrier(tile), tile / G::kStages % 2);
-    wgmma_fence();
-#pragma unroll
-    for (int k = 0; k < (G::kHeadSize + 15) / 16; ++k) {
-      G::multiply_keys(reinterpret_cast<f32(&)[G::kKeys / 2]>(scores),
-                       advance(a, k / 4 * kQueryBoxBytes + k % 4 * 32),
-                       advance(b, k / 4 * kBoxBytes + k % 4 * 32), k);
-    }
-    wgmma_commit();
-    wgmma_wait<0>();
-    pin(scores);
-  }
-
-  // The values' rows run along N, so their descriptor also has the distance from box to box.
-  INLINE void multiply_values(int tile, const f32 (&weights)[G::kKeys / 8][4],
-                              Softmax& softmax) const {
-    u32 packed[G::kKeys / 16][4];
-#pragma unroll
-    for (int k = 0; k < G::kKeys / 16; ++k)
-      attention::pack_weights<typename G::Element>(weights[2 * k], weights[2 * k + 1], packed[k]);
-    pin(packed);
-    if (!G::kOneTile) pin(softmax.sums);
-    const u64 b = operand_descriptor<128>(values_of(tile)) + (u64{kBoxBytes / 16 - 1} << 16);
-    wait(values_barrier(tile), tile / G::kStages % 2);
-    wgmma_fence();
-#pragma unroll
-    for (int k = 0; k < G::kKeys / 16; ++k) {
-      G::multiply_values(reinterpret_cast<f32(&)[32 * kValueBoxes]>(softmax.sums), packed[k],
-                         advance(b, k * 16 * 128), k | !G::kOneTile);
-    }
-    wgmma_commit();
-    wgmma_wait<0>();
-    pin(softmax.sums);
   }
 
   const G& g_;

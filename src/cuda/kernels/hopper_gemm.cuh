@@ -45,7 +45,6 @@ class Gemm {
       fence_async_proxy();
     }
     __syncthreads();
-    launch_dependents();
 
     if (producer) {
       if (elect_one()) produce(a, b);

@@ -45,7 +45,6 @@ class Pair {
       fence_async_proxy();
     }
     __syncthreads();
-    launch_dependents();
 
     if (warp < kConsumerWarps) {
       warp_ = warp;
@@ -165,8 +164,9 @@ class Pair {
     return FirstEpilogue(first_, 0, m0_ + warp_ * 16, first_column(tile));
   }
   INLINE SecondEpilogue second_epilogue(int tile) const {
-    return SecondEpilogue(second_, 0, m0_ + warp_ * 16, n0_ + tile * Second::kColumns,
-                          [&](int line) { return first_.row_of(line); });
+    return SecondEpilogue(
+        second_, 0, m0_ + warp_ * 16, n0_ + tile * Second::kColumns,
+        [&](int line) { return first_.row_of(line); }, fills_tiles(first_, First::kRows));
   }
 
   template <class Take>

@@ -10,6 +10,15 @@ struct Statistics {
 struct Moments {
   f32 first, second;
 
+  INLINE Moments operator+(const Moments& other) const {
+    return {first + other.first, second + other.second};
+  }
+
+  // Those of the lane whose number differs by `mask`. The whole warp must ask.
+  INLINE Moments across(int mask) const {
+    return {__shfl_xor_sync(~0U, first, mask), __shfl_xor_sync(~0U, second, mask)};
+  }
+
   // Rounding may leave a tiny variance below 0.
   INLINE Statistics statistics(f32 epsilon) const {
     return {first, rsqrtf(fabsf(second - first * first) + epsilon)};
@@ -64,10 +73,7 @@ class SharedMoments {
 #pragma unroll
     for (int i = 2; i < kHeld; i += 2) total.first += held_[i], total.second += held_[i + 1];
 #pragma unroll
-    for (int mask = 1; mask < Members; mask *= 2) {
-      total.first += __shfl_xor_sync(~0U, total.first, mask);
-      total.second += __shfl_xor_sync(~0U, total.second, mask);
-    }
+    for (int mask = 1; mask < Members; mask *= 2) total = total + total.across(mask);
     return total.statistics(g.epsilon());
   }
 
@@ -90,11 +96,50 @@ INLINE void finish_vector(const G& g, bool inside, int batch, int row, int vecto
   } else {
     Moments mine = {};
     if (inside) mine = g.finish(batch, row, vector, shared, own, sums);
-    const int which = threadIdx.x % 2;
-    f32 moment = which ? mine.second : mine.first;
-    moment += __shfl_xor_sync(~0U, which ? mine.first : mine.second, 1);
-    if (G::kChunkVectors == 4) moment += __shfl_xor_sync(~0U, moment, 2);
-    if (inside && threadIdx.x % G::kChunkVectors < 2)
-      g.store_moment(batch, row, vector / G::kChunkVectors, which, moment);
+#pragma unroll
+    for (int mask = 1; mask < G::kChunkVectors; mask *= 2) mine = mine + mine.across(mask);
+    if (inside && threadIdx.x % G::kChunkVectors == 0)
+      g.store_moments(batch, row, vector / G::kChunkVectors, mine);
   }
 }
+
+// The moments that four neighbouring threads add up of one row. Each has a vector of every one of
+// `Runs` runs of four vectors.
+template <class G, int Runs>
+class MomentSums {
+ public:
+  INLINE void add(int run, const Moments& moments) {
+    Moments& sum = sums_[run / kRunsPerChunk];
+    sum = run % kRunsPerChunk == 0 ? moments : sum + moments;
+  }
+
+  // Calls `store(run, total)` in one thread for each chunk, with a run in which that thread has a
+  // vector of it. Neighbours get neighbouring chunks, so they share a sector. The whole warp must
+  // call this.
+  template <class Store>
+  INLINE void collect(Store store) const {
+#pragma unroll
+    for (int first = 0; first < kSums; first += kSharers) {
+      Moments total = trade(sums_[first], sums_[first + 1], 1);
+      if constexpr (kSharers == 4)
+        total = trade(total, trade(sums_[first + 2], sums_[first + 3], 1), 2);
+      store((first + threadIdx.x % kSharers) * kRunsPerChunk, total);
+    }
+  }
+
+ private:
+  static constexpr int kSharers = G::kChunkVectors < 4 ? 2 : 4;
+  static constexpr int kRunsPerChunk = G::kChunkVectors > 4 ? G::kChunkVectors / 4 : 1;
+  static constexpr int kSums = (Runs / kRunsPerChunk + kSharers - 1) / kSharers * kSharers;
+
+  // Of two lanes, the lower gets the sum of their `lower`, and the other that of their `upper`.
+  static INLINE Moments trade(const Moments& lower, const Moments& upper, int mask) {
+    const bool is_upper = threadIdx.x & mask;
+    const auto pick = [&](bool second) {
+      return Moments{second ? upper.first : lower.first, second ? upper.second : lower.second};
+    };
+    return pick(is_upper) + pick(!is_upper).across(mask);
+  }
+
+  Moments sums_[kSums] = {};
+};

@@ -80,7 +80,6 @@ INLINE void gemm(const G& g) {
     b.fetch(n0, g.columns(), k0, g.depth(),
             [&](int n, int k, Sum(&out)[G::kDepthLanes]) { g.load_b(batch, n, k, out); });
   };
-  launch_dependents();
   wait_for_previous_kernel();
 
   Sum sums[kMyRows][kMyColumns / G::kLanes][G::kLanes] = {};

@@ -18,23 +18,25 @@ class StagedEpilogue {
         n0_(n0),
         staging_(reinterpret_cast<Sum*>(memory) + warp * 8 * kPitch) {}
 
+  // All at once, or as one piece after another.
+  static constexpr int kPieces = 2;
+  INLINE void fetch(int piece) { fetch_patch(piece); }
   INLINE void fetch() {
 #pragma unroll
-    for (int patch = 0; patch < kPatchesAhead; ++patch) fetch_patch(patch);
+    for (int piece = 0; piece < kPieces; ++piece) fetch(piece);
   }
 
   INLINE void finish(const Sum (&sums)[Slabs][G::kColumns / 2]) {
 #pragma unroll
     for (int patch = 0; patch < kPatches; ++patch) {
       finish_patch(patch, sums[patch % Slabs] + patch / Slabs * 32);
-      fetch_patch(patch + kPatchesAhead);
+      fetch_patch(patch + kPieces);
     }
   }
 
  private:
   static constexpr int kChunks = G::kColumns / 64;
   static constexpr int kPatches = kChunks * Slabs;
-  static constexpr int kPatchesAhead = 2;
   static constexpr int kPitch = 72;
 
   INLINE int column_of(int patch) const {
@@ -46,6 +48,10 @@ class StagedEpilogue {
 
   INLINE void fetch_patch(int patch) {
     if (patch >= kPatches) return;
+    // Left undefined, they would keep their registers from one tile to the next.
+    if (patch % Slabs == 0) columns_[patch / Slabs] = {};
+#pragma unroll
+    for (auto& operands : operands_[patch]) operands = {};
     const int n = column_of(patch);
     if (n + G::kLanes > g_.columns()) return;
     if (patch % Slabs == 0) columns_[patch / Slabs] = g_.fetch_columns(batch_, n / G::kLanes);

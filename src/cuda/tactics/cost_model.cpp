@@ -14,7 +14,7 @@ namespace {
 // For each Family, the nanoseconds of one unit of each amount in estimate_us, in their order there.
 // bench/fit_cost_model.py prints them; these are from 8,100 times on an H200.
 using Costs = std::array<double, 19>;
-constexpr std::array<Costs, static_cast<size_t>(Family::loops) + 1> kCosts = {{
+constexpr std::array<Costs, static_cast<size_t>(Family::self_attention) + 1> kCosts = {{
     {585, 546, 0.0623, 704, 1.86, 302, 0.369, 1.29, 0.0117, 9.73e-05, 200, 0.448, 0.197, 3.69e-05,
      0.697, 0.0372, 0.00417, 0.162, 340},
     {27, 1330, 0.0387, 1430, 1.88, 382, 0.332, 1.07, 0.0112, 8.63e-05, 684, 0.518, 0.204, 5.46e-05,
@@ -37,6 +37,8 @@ constexpr std::array<Costs, static_cast<size_t>(Family::loops) + 1> kCosts = {{
      0.743, 0.02, 0.00461, 0.124, 448},
     {11.3, 1440, 0.0293, 955, 12.8, 5.47, 0.3, 0.189, 0.622, 0.0118, 200, 0.6, 0.0185, 0.00166,
      0.16, 0.02, 0.00112, 0.0385, 371},
+    {1190, 110, 0.117, 114, 12.7, 134, 0.209, 0.36, 0.0627, 0.000656, 501, 0.595, 0.0761, 0.000742,
+     0.748, 0.0353, 0.00147, 0.25, 509},
 }};
 
 }  // namespace
@@ -95,6 +97,10 @@ double instructions_per_element(const Layer& layer) {
     count += is_special ? 8 : 1;
   }
   return count;
+}
+
+double softmax_instructions(const Attention& attention, int keys) {
+  return 2.0 * keys * (6 + 0.3 * static_cast<double>(attention.scores.size())) + 200;
 }
 
 }  // namespace swage::cuda

@@ -18,7 +18,8 @@ enum class Family : uint8_t {
   wgmma_attention,
   depthwise,
   band,
-  loops
+  loops,
+  self_attention
 };
 
 // What a candidate does at the `opt` sizes. All but `blocks` and `resident` count for one block, or
@@ -50,5 +51,8 @@ double wgmma_cycles(int columns, int step_bytes);
 
 // Of one thread, for each element that passes through the layer's expression and is stored.
 double instructions_per_element(const Layer& layer);
+
+// Of all warps, for 64 queries and a tile of keys.
+double softmax_instructions(const Attention& attention, int keys);
 
 }  // namespace swage::cuda

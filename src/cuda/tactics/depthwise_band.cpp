@@ -32,6 +32,7 @@ struct Config {
     return std::max(table_offset() + 32 * vectors * table_pitch(),
                     4 * (positions() * (8 * vectors + 4) + 32));
   }
+  int resident() const { return resident_blocks(32 * vectors, shared_bytes(), 2 * segment + 88); }
 };
 
 Dim count_blocks(const SlidingWindow& conv, const Config& config) {
@@ -51,7 +52,8 @@ Realization realize(const SlidingWindow& conv, const Config& config) {
                          .blocks = count_blocks(conv, config),
                          .threads = 32 * config.vectors,
                          .shared_bytes = config.shared_bytes(),
-                         .dependent = true});
+                         .dependent = true},
+                        config.resident());
 }
 
 Work work_of(const SlidingWindow& conv, const Config& config) {
@@ -59,8 +61,7 @@ Work work_of(const SlidingWindow& conv, const Config& config) {
   const double reads = 8.0 * (2 * config.band_blocks + 1 + 4 * config.input_pairs());
   return {.family = Family::band,
           .blocks = static_cast<double>(count_blocks(conv, config).opt()),
-          .resident =
-              resident_blocks(32 * config.vectors, config.shared_bytes(), 2 * config.segment + 48),
+          .resident = config.resident(),
           .warps = config.vectors,
           .products = 3.3 * config.vectors * products,
           .copied = 16.0 * config.vectors * config.inputs(),

@@ -17,10 +17,7 @@ std::optional<GemmProblem> GemmProblem::of(const Layer& layer, bool merge_batche
   GemmProblem problem;
   problem.layer_ = &layer;
   if (const auto* conv = layer.anchor.as<op::Conv>()) {
-    for (int axis = 0; axis < rank; ++axis) {
-      if (axis != 1) problem.row_axes_.push_back(axis);
-    }
-    problem.column_axis_ = 1;
+    problem.take_pixels_as_rows();
     problem.batches = conv->groups;
     problem.columns = floor_div(layer.shape[1], conv->groups);
     problem.depth = product(std::span(right).subspan(1));
@@ -67,10 +64,7 @@ std::optional<GemmProblem> GemmProblem::of_pool(const Layer& layer) {
   if (!layer.anchor.is<op::Pool>()) return std::nullopt;
   GemmProblem problem;
   problem.layer_ = &layer;
-  for (int axis = 0; axis < std::ssize(layer.shape); ++axis) {
-    if (axis != 1) problem.row_axes_.push_back(axis);
-  }
-  problem.column_axis_ = 1;
+  problem.take_pixels_as_rows();
   problem.batches = problem.depth = 1;
   problem.rows = product(problem.extents(problem.row_axes_));
   problem.columns = layer.shape[1];
@@ -93,6 +87,13 @@ GemmProblem GemmProblem::of_attention(const Layer& layer) {
   problem.columns = layer.shape[rank - 1];
   problem.depth = layer.window[0];
   return problem;
+}
+
+void GemmProblem::take_pixels_as_rows() {
+  column_axis_ = 1;
+  for (int axis = 0; axis < std::ssize(layer_->shape); ++axis) {
+    if (axis != column_axis_) row_axes_.push_back(axis);
+  }
 }
 
 Shape GemmProblem::line_extents() const {

@@ -49,6 +49,7 @@ class GemmProblem {
   int64_t slack = 0;
 
  private:
+  void take_pixels_as_rows();
   Shape extents(const Axes& axes) const;
   Shape line_extents() const;
 

@@ -13,15 +13,16 @@ namespace {
 // The loads of an epilogue that are made ahead of time, into a struct.
 class Prefetch {
  public:
-  Prefetch(const Parameters& parameters, int most_bytes) : code(parameters), room_(most_bytes) {}
+  Prefetch(const Parameters& parameters, int most_bytes)
+      : code(parameters), most_bytes_(most_bytes) {}
 
   // The field that holds the pack, or "" if it would take too many registers.
   std::string field(int buffer, DType dtype, const Dim& offset, int count) {
     const std::string key = fmt::format("{} {} {}", buffer, count, offset.str());
     if (const auto found = fields_.find(key); found != fields_.end()) return found->second;
     const int bytes = std::max(4, count * static_cast<int>(size_of(dtype)));
-    if (bytes > room_) return "";
-    room_ -= bytes;
+    if (fetched_bytes + bytes > most_bytes_) return "";
+    fetched_bytes += bytes;
     const std::string name = fmt::format("p{}", fields_.size());
     declarations += fmt::format(" Pack<{}, {}> {};", type_name(dtype), count, name);
     code.line(
@@ -31,10 +32,11 @@ class Prefetch {
 
   CodeWriter code;
   std::string declarations;
+  int fetched_bytes = 0;
 
  private:
   std::map<std::string, std::string> fields_;
-  int room_;
+  int most_bytes_;
 };
 
 bool depends_on(const Dim& index, const Dim& variable) {
@@ -181,6 +183,7 @@ void GemmSource::add_vector_epilogue(int lanes) {
         fmt::format("return moments_of({{{}}});",
                     fmt::join(emitter.value(static_cast<int>(layer.body.size()) - 1, at), ", ")));
   }
+  add_constant("kFetchedBytes", elements.fetched_bytes);
   add_constant("kMomentParts", hoisted ? static_cast<int>(hoisted->integer) : 0);
   if (hoisted) {
     add_function("const f32* row_moments(int batch, int row)", moments);
@@ -235,11 +238,12 @@ void GemmSource::add_moment_store(int lanes) {
   const Dim row = out.variable("row", problem_.rows);
   const Dim column =
       out.variable("chunk", floor_div(problem_.columns, moments->chunk)) * moments->chunk;
-  out.line(fmt::format(
-      "b{}[{} + which] = which || {} ? sum * {} : 0;", joining_.moments_buffer,
-      out.index(floor_div(problem_.store_address(row, column), moments->chunk) * 2),
-      moments->center, literal({.real = 1.0 / static_cast<double>(moments->row_length)})));
-  add_function("void store_moment(int batch, int row, int chunk, int which, f32 sum)", out);
+  const std::string share = literal({.real = 1.0 / static_cast<double>(moments->row_length)});
+  out.line(
+      fmt::format("store_pack(b{} + {}, {{{}, sums.second * {}}});", joining_.moments_buffer,
+                  out.index(floor_div(problem_.store_address(row, column), moments->chunk) * 2),
+                  moments->center ? "sums.first * " + share : "0.0F", share));
+  add_function("void store_moments(int batch, int row, int chunk, const Moments& sums)", out);
 }
 
 Realization GemmSource::realize(const std::vector<const GemmSource*>& parts,

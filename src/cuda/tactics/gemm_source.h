@@ -19,7 +19,7 @@ struct Joining {
   int given_buffer = -1;
 
   // The moments that it adds up of its result, and where they go. `finish` then returns those of
-  // its vector, and store_moment(batch, row, chunk, which, sum) stores them.
+  // its vector, and store_moments(batch, row, chunk, sums) stores them.
   const MomentsOfBuffer* moments = nullptr;
   int moments_buffer = 0;
 };
@@ -31,7 +31,7 @@ struct Joining {
 // the products:
 //
 //   fetch_columns(batch, vector)      the constants that all rows share, such as a bias
-//   fetch(batch, row, vector)         other operands, such as a residual
+//   fetch(batch, row, vector)         kFetchedBytes of other operands, such as a residual
 //   finish(batch, row, vector, ...)   the expression and the store
 //   finish_edge(batch, row, column, sums)   the same for a vector that crosses the last column
 //

@@ -8,6 +8,12 @@
 #include "swage/error.h"
 
 namespace swage::cuda {
+namespace {
+
+constexpr int kSharedBytes = 228 * 1024;  // of a multiprocessor
+constexpr int kReservedBytes = 1024;      // for each block
+
+}  // namespace
 
 Gpu parse_target(const std::string& target) {
   constexpr std::array kArchitectures = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
@@ -33,12 +39,14 @@ int Gpu::shared_bytes_per_block() const {
 
 // Each of four schedulers has registers for its own warps.
 int resident_blocks(int threads, int shared_bytes, int registers) {
-  constexpr int kSharedBytes = 228 * 1024;
-  constexpr int kReservedBytes = 1024;
   const int warps = 4 * std::min(512 / ((registers + 7) / 8 * 8), 16);
   return registers > 255
              ? 0
              : std::min(kSharedBytes / (shared_bytes + kReservedBytes), warps / (threads / 32));
+}
+
+int shared_bytes_for_only(int resident, int shared_bytes) {
+  return std::max(shared_bytes, kSharedBytes / (resident + 1) - kReservedBytes + 128);
 }
 
 double memory_floor_us(const Layer& layer) {

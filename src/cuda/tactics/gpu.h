@@ -28,6 +28,10 @@ Gpu parse_target(const std::string& target);
 // How many such blocks a Hopper multiprocessor holds; 0 if not even one.
 int resident_blocks(int threads, int shared_bytes, int registers);
 
+// Enough that no more than `resident` blocks fit. Blocks that share out all the work among them end
+// together only if each multiprocessor gets as many.
+int shared_bytes_for_only(int resident, int shared_bytes);
+
 // The least time in which the layer's buffers can move, at the `opt` sizes.
 double memory_floor_us(const Layer& layer);
 

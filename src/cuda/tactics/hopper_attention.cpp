@@ -101,11 +101,7 @@ Work work_of(const Operands& operands, const Attention& attention, const Config&
                        2.0 * config.keys * operands.value_boxes()),
           .copied = 128 * rows,
           .accesses = rows,
-          .instructions =
-              slabs * (tiles * (2.0 * config.keys *
-                                    (6 + 0.3 * static_cast<double>(attention.scores.size())) +
-                                200) +
-                       600),
+          .instructions = slabs * (tiles * softmax_instructions(attention, config.keys) + 600),
           .steps = 2 * tiles * config.turns,
           .trips = 1 + tiles / config.stages};
 }

@@ -13,9 +13,6 @@
 namespace swage::cuda {
 namespace {
 
-constexpr int kSharedBytesPerMultiprocessor = 228 * 1024;
-constexpr int kReservedBytesPerBlock = 1024;
-
 struct Config {
   int rows, columns, stage_bytes, stages, split;
   bool interleaved;
@@ -26,11 +23,7 @@ struct Config {
   int shared_bytes() const { return barrier_offset() + stages * 16; }
   int threads() const { return rows * 2 + 32; }
 
-  int resident_blocks() const {
-    const int registers = columns / 2 + (interleaved ? 64 : columns / 4 + 32);
-    return std::min(kSharedBytesPerMultiprocessor / (shared_bytes() + kReservedBytesPerBlock),
-                    65536 / (threads() * registers));
-  }
+  int resident() const { return resident_blocks(threads(), shared_bytes(), columns / 2 + 48); }
 };
 
 Dim count_blocks(const GemmProblem& problem, const Config& config) {
@@ -63,7 +56,7 @@ Work work_of(const TmaGemm& gemm, const Config& config) {
   const double steps = std::ceil(static_cast<double>(gemm.steps.opt()) / config.split);
   Work work = {.family = config.interleaved ? Family::tiles : Family::shared_tiles,
                .blocks = static_cast<double>(count_blocks(gemm.problem, config).opt()),
-               .resident = config.resident_blocks(),
+               .resident = config.resident(),
                .warps = config.rows / 16,
                .trips = std::max(steps - config.stages, 0.0) / (config.stages - 1),
                .cluster = config.split};
@@ -80,7 +73,7 @@ std::set<int> useful_stages(Config config, int64_t most_steps, int step_bytes) {
       static_cast<int>(std::clamp<int64_t>(most_steps, 2, kDeepestRing * 128 / step_bytes));
   for (const int resident : {1, 2, 3, 4, 6}) {
     for (config.stages = std::min(deepest, 16); config.stages >= 2; --config.stages) {
-      if (config.resident_blocks() < resident) continue;
+      if (config.resident() < resident) continue;
       choices.insert(config.stages);
       break;
     }
@@ -110,8 +103,7 @@ void add_tilings(const std::shared_ptr<const TmaGemm>& gemm, std::vector<Tiling>
                                       {128, 32},
                                       {128, 64},
                                       {128, 96},
-                                      {128, 128},
-                                      {128, 256}}) {
+                                      {128, 128}}) {
     if (columns > 16 && columns >= 2 * gemm->problem.columns.max()) continue;
     if (!gemm->fits_tile(columns)) continue;
     for (const int split : {1, 2, 4, 8}) {
@@ -119,9 +111,7 @@ void add_tilings(const std::shared_ptr<const TmaGemm>& gemm, std::vector<Tiling>
                        2,    split,   gemm->is_interleaved()};
       const bool idle_gpu =
           count_blocks(gemm->problem, config).opt() <= int64_t{2} * Gpu::kMultiprocessors;
-      if (split > 1 &&
-          (!idle_gpu || split > gemm->steps.min() || columns > 128 || config.interleaved))
-        continue;
+      if (split > 1 && (!idle_gpu || split > gemm->steps.min() || config.interleaved)) continue;
       for (const int stages :
            useful_stages(config, ceil_div(gemm->steps, split).max(), gemm->step_bytes)) {
         config.stages = stages;
@@ -142,8 +132,7 @@ std::vector<Tiling> best_beside_another(const GemmForms& forms) {
   constexpr size_t kMostTilings = 2;
   std::vector<Tiling> tilings = tilings_of(forms);
   std::erase_if(tilings, [](const Tiling& tiling) {
-    return tiling.config.rows != 64 || tiling.config.split != 1 ||
-           tiling.config.resident_blocks() < 2;
+    return tiling.config.rows != 64 || tiling.config.split != 1 || tiling.config.resident() < 2;
   });
   std::ranges::stable_sort(tilings, {}, &Tiling::us);
   tilings.resize(std::min(tilings.size(), kMostTilings));

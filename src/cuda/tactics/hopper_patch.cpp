@@ -126,7 +126,7 @@ Realization realize(const Config& config) {
           min(config.patches(), std::max(Gpu::kMultiprocessors * config.resident() / shares, 1)) *
           shares,
       .threads = config.threads(),
-      .shared_bytes = config.shared_bytes(),
+      .shared_bytes = shared_bytes_for_only(config.resident(), config.shared_bytes()),
       .dependent = true,
       .maps = {stages.pixels, stages.first->maps(0, config.columns)[1]}};
   launch.maps[0].box[1] = config.pitch();

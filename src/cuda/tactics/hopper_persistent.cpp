@@ -20,7 +20,16 @@ struct Config {
   int cluster = 1;
 
   int warpgroups() const { return rows == 192 ? 3 : 2; }
+  int sums_per_thread() const { return rows * columns / (128 * (alternating ? 1 : warpgroups())); }
 };
+
+// Such as a residual, which takes registers while it is on its way.
+bool reads_activations(const Layer& layer) {
+  return std::ranges::any_of(layer.body, [&](const Instruction& instruction) {
+    return instruction.kind == Instruction::Kind::load &&
+           !layer.buffers[instruction.buffer].constant;
+  });
+}
 
 Dim count_tiles(const GemmProblem& problem, const Config& config) {
   return problem.batches * round_up(ceil_div(problem.lines(), config.rows), config.cluster) *
@@ -44,6 +53,7 @@ Realization realize(const TmaGemm& gemm, const Config& config, const Gpu& gpu) {
   source.add_constant("kAlternating", config.alternating);
   source.add_constant("kWarpgroups", config.warpgroups());
   source.add_constant("kCluster", config.cluster);
+  source.add_constant("kLeastSteps", static_cast<int>(gemm.steps.min()));
   const LaunchRecord launch = {
       .function = "swage_persistent_gemm",
       .blocks = min(count_tiles(gemm.problem, config), Gpu::kMultiprocessors),
@@ -84,8 +94,8 @@ std::vector<Candidate> hopper_persistent_candidates(const Layer& layer, const Gp
                           {192, 192, false},
                           {192, 128, false},
                           {256, 128, false},
-                          {256, 64, false},
                           {128, 128, true},
+                          {128, 192, true},
                           {64, 256, true},
                           {64, 192, true},
                           {256, 64, true},
@@ -98,9 +108,13 @@ std::vector<Candidate> hopper_persistent_candidates(const Layer& layer, const Gp
       if (count_stages(*gemm, config, gpu) < 2 ||
           (config.warpgroups() > 2 && !gemm->is_interleaved()))
         continue;
+      if (config.sums_per_thread() > 128 &&
+          (!gemm->is_interleaved() || parts.ends_in_moments() || reads_activations(parts[0])))
+        continue;
       const bool may_share = config.columns > 64 && gemm->taps == 1 && !gemm->has_ragged_chunk();
       for (config.cluster = 1; config.cluster <= (may_share ? 2 : 1); ++config.cluster) {
-        if (!gemm->fits_tile(config.columns / config.cluster)) continue;
+        if (!gemm->fits_tile(config.columns) || !gemm->fits_copy(config.columns / config.cluster))
+          continue;
         candidates.push_back(estimated(
             fmt::format("wgmma-persistent{} {}x{} {} cluster={}", gemm->suffix(), config.rows,
                         config.columns, config.alternating ? "alternating" : "shared",

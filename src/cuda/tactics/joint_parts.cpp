@@ -7,12 +7,6 @@
 namespace swage::cuda {
 namespace {
 
-bool expression_reads(const Layer& layer, int buffer) {
-  return std::ranges::any_of(layer.body, [&](const Instruction& instruction) {
-    return instruction.reads() && instruction.buffer == buffer;
-  });
-}
-
 bool operands_read(const Layer& layer, int buffer) {
   return std::ranges::count(layer.operands, buffer, &View::buffer) > 0;
 }
@@ -33,6 +27,14 @@ bool can_add_moments(const GemmProblem& problem, const MomentsOfBuffer& moments)
 }
 
 }  // namespace
+
+bool expression_reads(const Layer& layer, int buffer) {
+  const auto reads = [&](const Instruction& instruction) {
+    return instruction.reads() && instruction.buffer == buffer;
+  };
+  return std::ranges::any_of(layer.body, reads) ||
+         (layer.attention && std::ranges::any_of(layer.attention->scores, reads));
+}
 
 JointParts::JointParts(const Layer& whole) : whole_(whole) {
   if (whole.parts.empty()) return;

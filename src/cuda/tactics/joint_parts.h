@@ -42,6 +42,9 @@ class JointParts {
   size_t size_ = 1;
 };
 
+// Whether it reads the buffer other than as an operand of its anchor.
+bool expression_reads(const Layer& layer, int buffer);
+
 // Whether the rows and columns of `from`'s result are the rows and the depth of `to`.
 bool feeds_rows(const GemmProblem& from, const TmaGemm& to);
 

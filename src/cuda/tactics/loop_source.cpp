@@ -95,7 +95,6 @@ class LoopKernel {
 
   void write_body(const Dim& slots) {
     const std::string_view type = index_type(nest_.points);
-    out_.line("launch_dependents();");
     out_.line("if (threadIdx.x == 0) hints.prefetch();");
     out_.line(
         fmt::format("const {0} mine = {0}(hints.block()) * {1} + {0}(threadIdx.x / {2} % {1});",

@@ -159,7 +159,6 @@ Realization realize(const Layer& layer, const Gpu& gpu) {
     arguments += fmt::format(", b{} + {}", view.buffer, out.index(view.offset));
   for (const Dim& size : call.sizes) arguments += ", " + out.index(size);
   if (!call.tail.empty()) arguments += ", " + call.tail;
-  out.line("launch_dependents();");
   out.line("wait_for_previous_kernel();");
   out.line(fmt::format("{}<{}{}{}>({});", call.function, call.threads,
                        call.options.empty() ? "" : ", ", call.options, arguments));

@@ -307,8 +307,7 @@ std::string TmaGemm::suffix() const {
 }
 
 bool TmaGemm::fits_tile(int columns) const {
-  return (!is_interleaved() || columns % chunk_columns() == 0) &&
-         (!joining.moments || columns % joining.moments->chunk == 0);
+  return fits_copy(columns) && (!joining.moments || columns % joining.moments->chunk == 0);
 }
 
 int TmaGemm::stage_bytes(int rows, int columns) const {

@@ -53,6 +53,7 @@ struct TmaGemm {
   bool has_ragged_chunk() const {
     return is_interleaved() && !problem.columns.is_multiple_of(chunk_columns());
   }
+  bool fits_copy(int columns) const { return !is_interleaved() || columns % chunk_columns() == 0; }
   bool fits_tile(int columns) const;
 
   // How the tactics' names tell the forms apart.
