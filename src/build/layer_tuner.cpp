@@ -17,6 +17,8 @@ namespace {
 constexpr double kSlowestContender = 2;         // times the best estimate
 constexpr double kSlowestJointContender = 1.5;  // times its parts
 constexpr size_t kFavourites = 3;
+constexpr double kSlowestFavourite = 1.2;  // times the best estimate
+constexpr double kFavouriteMarginUs = 1;
 
 // A candidate that is this close alone may win among its neighbours.
 constexpr size_t kMostFinalists = 5;
@@ -53,7 +55,8 @@ bool is_tiny(const Layer& layer) {
          product(loops.window).max() <= kLongestWindow;
 }
 
-// Cost models rank best within their own family, so each family's favourites come first.
+// Cost models rank best within their own family, so each family's favourites come first, unless
+// they are far behind.
 std::vector<const Candidate*> contenders_among(const std::vector<Candidate>& sorted,
                                                double slowest_us, size_t most) {
   std::map<std::string, size_t> ranks;
@@ -61,7 +64,9 @@ std::vector<const Candidate*> contenders_among(const std::vector<Candidate>& sor
   for (const Candidate& candidate : sorted) {
     if (candidate.estimate_us > slowest_us) break;
     const size_t rank = ++ranks[candidate.name.substr(0, candidate.name.find(' '))];
-    (rank > kFavourites ? others : favourites).push_back(&candidate);
+    const bool is_close = candidate.estimate_us <=
+                          kSlowestFavourite * sorted.front().estimate_us + kFavouriteMarginUs;
+    (rank <= kFavourites && is_close ? favourites : others).push_back(&candidate);
   }
   favourites.insert(favourites.end(), others.begin(), others.end());
   favourites.resize(std::min(favourites.size(), most));
