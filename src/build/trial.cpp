@@ -18,6 +18,12 @@ double rounding_of(DType dtype) {
   return size_of(dtype) == 2 ? 1e-2 : 2e-3;
 }
 
+// Large queries and keys would let a softmax turn the last bit of their product into a mismatch.
+float largest_value(const Layer& layer, int buffer) {
+  const bool attends = layer.parts.size() > 1 && layer.parts[1].attention;
+  return attends && buffer == layer.parts[0].operands[1].buffer ? 1.0F / 16 : 1;
+}
+
 // For each chunk of two buffers of `n` elements, counts those that differ by more than rounding.
 // Poison is no valid bool, so bools are compared as bytes.
 Layer comparison_layer(DType compared) {
@@ -66,7 +72,8 @@ void TrialBench::start(const Layer& layer, const std::vector<Step>& reference) {
   for (const int buffer : buffers_written(layer)) results_.push_back({buffer});
   allocate();
   for (int i = 0; i < std::ssize(layer.buffers); ++i)
-    data_.fill_randomly(addresses_[i], bytes_of(i), layer.buffers[i].dtype);
+    data_.fill_randomly(addresses_[i], bytes_of(i), layer.buffers[i].dtype,
+                        largest_value(layer, i));
   device_.synchronize(data_.stream());
 
   std::vector<KernelPtr> kernels;

@@ -14,8 +14,8 @@ namespace {
 constexpr int64_t kPatternBytes = int64_t{8} * 131071;
 
 // 8-bit values are small and coarse, so that their sums are exact and seldom saturate a level.
-float trial_value(DType dtype, float uniform) {
-  if (!is_8_bit(dtype)) return is_float(dtype) ? uniform : static_cast<float>(uniform > 0);
+float trial_value(DType dtype, float uniform, float limit) {
+  if (!is_8_bit(dtype)) return is_float(dtype) ? limit * uniform : static_cast<float>(uniform > 0);
   const float level = std::round(2.49F * uniform);
   if (dtype == DType::u8) return level + 2;
   return is_float(dtype) ? level / 2 : level;
@@ -29,13 +29,13 @@ TrialData::TrialData(runtime::Device& device) : device_(device), stream_(device.
   poison_ = upload(ones);
 }
 
-void TrialData::fill_randomly(void* address, size_t bytes, DType dtype) {
-  runtime::Memory& pattern = patterns_[dtype];
+void TrialData::fill_randomly(void* address, size_t bytes, DType dtype, float limit) {
+  runtime::Memory& pattern = patterns_[{dtype, limit}];
   if (!pattern) {
     Tensor values(DType::f32, {kPatternBytes / static_cast<int64_t>(size_of(dtype))});
     std::minstd_rand engine(static_cast<unsigned>(dtype) + 1);
     std::uniform_real_distribution<float> uniform(-1, 1);
-    for (float& value : values.values<float>()) value = trial_value(dtype, uniform(engine));
+    for (float& value : values.values<float>()) value = trial_value(dtype, uniform(engine), limit);
     pattern = upload(values.cast(dtype));
   }
   fill(address, bytes, pattern);

@@ -13,8 +13,9 @@ class TrialData {
 
   Stream stream() const { return stream_.get(); }
 
-  // Values from -1 to 1. Those of 8 bits are small and coarse, and other integers are 0 or 1.
-  void fill_randomly(void* address, size_t bytes, DType dtype);
+  // Floats from `-limit` to `limit`. Values of 8 bits are small and coarse, and other integers are
+  // 0 or 1.
+  void fill_randomly(void* address, size_t bytes, DType dtype, float limit = 1);
 
   // With ones in every bit, which is NaN for floats.
   void poison(void* address, size_t bytes);
@@ -26,7 +27,7 @@ class TrialData {
   runtime::Device& device_;
   runtime::OwnedStream stream_;
   runtime::Memory poison_;
-  std::map<DType, runtime::Memory> patterns_;
+  std::map<std::pair<DType, float>, runtime::Memory> patterns_;
 };
 
 }  // namespace swage

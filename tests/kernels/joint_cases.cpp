@@ -1,6 +1,11 @@
+#include <cmath>
+
 #include "kernels/kernel_case.h"
+#include "ops/check_index.h"
+#include "ops/gather.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
+#include "ops/softmax.h"
 
 namespace swage::testing {
 namespace {
@@ -109,16 +114,50 @@ Define norm_before(int64_t width, bool center) {
   };
 }
 
-void norms_after_shortcuts(CaseBuilder& b) {
-  const Wire x = norm(b, linear(b, b.input({kBatch, kLength, 128}), 768));
-  const Wire y = norm(b, linear(b, b.relu(linear(b, x, 512)), 768) + x);
-  b.output(linear(b, y, 384));
+Define norms_after_shortcuts(const Dim& batch, const Dim& length, int64_t width) {
+  return [=](CaseBuilder& b) {
+    const Wire x = norm(b, linear(b, b.input({batch, length, 32}), width));
+    const Wire y = norm(b, linear(b, b.relu(linear(b, x, 512)), width) + x);
+    b.output(linear(b, y, 128));
+  };
+}
+
+enum class Scores : uint8_t { plain, masked, biased };
+
+Define self_attention(const Dim& batch, const Dim& length, int64_t heads, int64_t size,
+                      Scores form) {
+  return [=](CaseBuilder& b) {
+    Wire x = b.input({batch, length, 96});
+    if (form == Scores::masked) x = norm(b, linear(b, x, 320));
+    const Wire all = b.reshape(linear(b, x, 3 * heads * size), {batch, length, 3 * heads, size});
+    const auto third = [&](int64_t number) {
+      return b.swap_axes(b.slice(all, 2, number * heads, heads), 1, 2);
+    };
+    Wire scores = b.matmul(third(0), b.swap_axes(third(1), 2, 3)) / std::sqrt(size);
+    if (form == Scores::masked)
+      scores = scores + b.cast(b.input({batch, 1, 1, length}, DType::boolean), DType::f32) * -1e4;
+    if (form == Scores::biased) scores = scores + b.input({1, heads, length, length});
+    b.output(b.swap_axes(b.matmul(b.add(op::Softmax{3}, {scores}), third(2)), 1, 2));
+  };
 }
 
 void norms_around_mlp(CaseBuilder& b) {
   const Wire x = linear(b, b.input({2, 77, 512}), 96);
   const Wire y = linear(b, b.relu(linear(b, norm(b, x), 384)), 96) + x;
   b.output(linear(b, norm(b, y), 320));
+}
+
+// Pixels attend to each other. Each two heads share their keys and values, the keys' bias comes
+// from a table, and the result is gated.
+void grouped_attention_of_pixels(CaseBuilder& b) {
+  const Wire pixels = conv(b, b.input({kBatch, 32, 13, 19}), 256, 3, 2);
+  const Wire all = b.transpose(b.reshape(pixels, {kBatch, 2, 4, 32, 70}), {0, 1, 2, 4, 3});
+  const Wire keys = b.swap_axes(b.slice(all, 2, 2, 1), 3, 4);
+  const Wire kinds = b.add(op::CheckIndex{11}, {b.input({kBatch, 1, 1, 1, 70}, DType::i64)});
+  const Wire scores = b.matmul(b.slice(all, 2, 0, 2), keys) * 0.18 +
+                      b.add(op::Gather{{0}}, {b.weights({11, 1, 1, 1, 1}), kinds});
+  const Wire result = b.matmul(b.add(op::Softmax{4}, {scores}), b.slice(all, 2, 3, 1));
+  b.output(result * b.input(result.shape()) + b.weights({32}));
 }
 
 }  // namespace
@@ -156,7 +195,14 @@ std::vector<KernelCase> joint_cases() {
   add("many_bottlenecks", inverted_bottleneck({12, 16, 90, 100}, 64, 1), "wgmma-bottleneck");
   add("layer_norm", norm_before(96, true), "wgmma-interleaved");
   add("rms_norm", norm_before(144, false), "wgmma-interleaved");
-  add("norms_after_shortcuts", norms_after_shortcuts, "wgmma-persistent");
+  add("norms_after_shortcuts", norms_after_shortcuts(kBatch, kLength, 768), "wgmma-persistent");
+  add("norms_of_many_rows", norms_after_shortcuts(3, 768, 576), "wgmma");
+  add("self_attention", self_attention(50, 128, 3, 64, Scores::masked), "wgmma-attend");
+  add("self_attention_varying",
+      self_attention(kBatch, Dim::symbol("tokens", {1, 70, 101}), 2, 64, Scores::plain),
+      "wgmma-attend", Precision::bf16);
+  add("self_attention_windows", self_attention(200, 49, 3, 32, Scores::biased), "wgmma-attend");
+  add("self_attention_of_pixels", grouped_attention_of_pixels, "wgmma-attend");
   add("norms_around_mlp", norms_around_mlp, "wgmma");
   return cases;
 }

@@ -5,6 +5,7 @@
 #include "ops/normalize.h"
 #include "ops/pool.h"
 #include "ops/quantize.h"
+#include "ops/softmax.h"
 #include "support/tensors.h"
 
 namespace swage::testing {
@@ -130,6 +131,15 @@ void feed_forward(CaseBuilder& b, Quantized& q) {
   b.output(q.quantize(y * (b.unary(Fn::erf, y * 0.7071) + 1.0) * 0.5));
 }
 
+void self_attention(CaseBuilder& b, Quantized& q) {
+  const Wire all = b.reshape(q.linear(q.input({kBatch, 77, 256}), 384) * 0.5, {kBatch, 77, 6, 64});
+  const auto third = [&](int64_t number) {
+    return b.swap_axes(b.slice(all, 2, 2 * number, 2), 1, 2);
+  };
+  const Wire scores = b.matmul(third(0), b.swap_axes(third(1), 2, 3)) * 0.5;
+  b.output(q.quantize(b.swap_axes(b.matmul(b.add(op::Softmax{3}, {scores}), third(2)), 1, 2)));
+}
+
 // Wide results, and columns that no vector fits.
 void classifier(CaseBuilder& b, Quantized& q) { b.output(q.linear(q.input({kBatch, 300}), 101)); }
 
@@ -206,6 +216,7 @@ std::vector<KernelCase> quantized_cases() {
   add("projected_shortcut", projected_shortcut, "wgmma-shortcut", {kUnsigned});
   add("pooled_stem", pooled_stem, "wgmma-pool", {kSigned, kUnsigned});
   add("inverted_bottleneck", inverted_bottleneck, "wgmma-bottleneck", {kUnsigned});
+  add("self_attention", self_attention, "wgmma-attend", {kE4M3});
   for (KernelCase& test : std::span(cases).subspan(first_joint)) test.joins = true;
   return cases;
 }

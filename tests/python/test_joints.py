@@ -43,6 +43,22 @@ def mlps(m):
     return x, shapes
 
 
+def attention(m, longest=128, keeps_projection=False):
+    shapes = [(1, 5, 512), (32, 100, 512), (33, longest, 512)]
+    x = m.input("x", m.normal(*shapes[1]), ["batch", "length", 512], shapes)
+    projected = linear(m, x, 512, 1536)
+    if keeps_projection:
+        m.output(projected)
+    heads = m.op("Reshape", projected, i64([0, 0, 24, 64]))
+
+    def third(number, order):
+        part = m.op("Slice", heads, i64([8 * number]), i64([8 * number + 8]), i64([2]))
+        return m.op("Transpose", part, perm=order)
+
+    scores = m.op("Mul", m.op("MatMul", third(0, [0, 2, 1, 3]), third(1, [0, 2, 3, 1])), f32(0.125))
+    return m.op("MatMul", m.op("Softmax", scores), third(2, [0, 2, 1, 3])), shapes
+
+
 def written(define):
     m = ModelWriter()
     output, shapes = define(m)
@@ -50,7 +66,7 @@ def written(define):
     return m, shapes
 
 
-@pytest.mark.parametrize("define", [convolutions, mlps])
+@pytest.mark.parametrize("define", [convolutions, mlps, attention])
 def test_joints_save_launches_and_name_every_node(define, monkeypatch):
     m, _ = written(define)
     joined = m.build(precision="fp16", target="sm_90").layers
@@ -62,8 +78,18 @@ def test_joints_save_launches_and_name_every_node(define, monkeypatch):
     }
 
 
+@pytest.mark.parametrize(
+    ("settings", "joins"),
+    [({}, True), ({"longest": 129}, False), ({"keeps_projection": True}, False)],
+)
+def test_only_a_short_attention_joins_a_projection_of_its_own(settings, joins):
+    m, _ = written(lambda m: attention(m, **settings))
+    layers = m.build(precision="fp16", target="sm_90").layers
+    assert any(layer.tactic.startswith("wgmma-attend") for layer in layers) == joins
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("define", [convolutions, mlps])
+@pytest.mark.parametrize("define", [convolutions, mlps, attention])
 def test_a_tuned_chain_is_right_and_is_recalled(define, tmp_path):
     m, shapes = written(define)
     engine = m.build(precision="fp16", device="cuda", cache=tmp_path)

@@ -41,6 +41,7 @@ class CudaBackend final : public Backend {
       add(cuda::hopper_persistent_candidates);
       add(cuda::hopper_pair_candidates);
       add(cuda::hopper_patch_candidates);
+      add(cuda::hopper_self_attention_candidates);
     }
     if (!layer.parts.empty()) return all;
     // Each family takes only what the faster ones before it cannot run.

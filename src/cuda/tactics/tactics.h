@@ -20,6 +20,7 @@ std::vector<Candidate> depthwise_band_candidates(const Layer& layer, const Gpu& 
 // These need wgmma, and all take joint layers.
 std::vector<Candidate> hopper_pair_candidates(const Layer& layer, const Gpu& gpu);
 std::vector<Candidate> hopper_patch_candidates(const Layer& layer, const Gpu& gpu);
+std::vector<Candidate> hopper_self_attention_candidates(const Layer& layer, const Gpu& gpu);
 std::vector<Candidate> hopper_gemm_candidates(const Layer& layer, const Gpu& gpu);
 std::vector<Candidate> hopper_persistent_candidates(const Layer& layer, const Gpu& gpu);
 
