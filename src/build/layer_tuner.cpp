@@ -27,7 +27,7 @@ constexpr double kFinalistMarginUs = 0.5;
 
 size_t most_contenders(bool is_joint) {
   const char* chosen = std::getenv("SWAGE_CONTENDERS");
-  const size_t count = chosen ? std::max(std::strtoul(chosen, nullptr, 10), 1UL) : 12;
+  const size_t count = chosen ? std::max(std::strtoul(chosen, nullptr, 10), 1UL) : 10;
   return is_joint ? (count + 2) / 3 : count;
 }
 
