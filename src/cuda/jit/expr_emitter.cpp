@@ -246,7 +246,8 @@ Names ExprEmitter::gelu_gates(const Instruction& sum, const std::vector<Names>& 
   const Instruction& argument = body[body[term->first].args[0]];
   const bool divides = applies(argument, Fn::div);
   const auto scaled = with_constant(argument, divides ? Fn::div : Fn::mul, body);
-  if (!scaled || !(scaled->second > 0.25 && scaled->second < 4)) return {};
+  const bool is_modest = scaled && scaled->second > 0.25 && scaled->second < 4;
+  if (!is_modest) return {};
   const std::string scale = literal({.real = divides ? 1 / scaled->second : scaled->second});
   Names names;
   for (const std::string& x : values[scaled->first])
