@@ -114,11 +114,11 @@ Define norm_before(int64_t width, bool center) {
   };
 }
 
-Define norms_after_shortcuts(const Dim& batch, const Dim& length, int64_t width) {
+Define norms_after_shortcuts(const Shape& input, int64_t width, int64_t columns) {
   return [=](CaseBuilder& b) {
-    const Wire x = norm(b, linear(b, b.input({batch, length, 32}), width));
+    const Wire x = norm(b, linear(b, b.input(input), width));
     const Wire y = norm(b, linear(b, b.relu(linear(b, x, 512)), width) + x);
-    b.output(linear(b, y, 128));
+    b.output(linear(b, y, columns));
   };
 }
 
@@ -195,8 +195,9 @@ std::vector<KernelCase> joint_cases() {
   add("many_bottlenecks", inverted_bottleneck({12, 16, 90, 100}, 64, 1), "wgmma-bottleneck");
   add("layer_norm", norm_before(96, true), "wgmma-interleaved");
   add("rms_norm", norm_before(144, false), "wgmma-interleaved");
-  add("norms_after_shortcuts", norms_after_shortcuts(kBatch, kLength, 768), "wgmma-persistent");
-  add("norms_of_many_rows", norms_after_shortcuts(3, 768, 576), "wgmma");
+  add("norms_after_shortcuts", norms_after_shortcuts({kBatch, kLength, 128}, 768, 384),
+      "wgmma-persistent");
+  add("norms_of_many_rows", norms_after_shortcuts({3, 768, 32}, 576, 128), "wgmma");
   add("self_attention", self_attention(50, 128, 3, 64, Scores::masked), "wgmma-attend");
   add("self_attention_varying",
       self_attention(kBatch, Dim::symbol("tokens", {1, 70, 101}), 2, 64, Scores::plain),
