@@ -101,13 +101,11 @@ class Expansion {
 
   int load(int operand, std::vector<Dim> at) {
     const View& view = layer_.operands[operand];
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      if (view.shape[axis] == 1) at[axis] = 0;
-    }
     // A padded window loads even from an image with no pixels.
     const bool slides = operand == 0 && !layer_.anchor.is<op::MatMul>();
     const Dim exists = slides ? has_elements({view.shape.begin() + 2, view.shape.end()}) : 1;
-    return code_.load(view.buffer, layer_.buffers[view.buffer].dtype, view.address(at) * exists);
+    return code_.load(view.buffer, layer_.buffers[view.buffer].dtype,
+                      view.broadcast_address(std::move(at)) * exists);
   }
 
   std::vector<Dim> open_window(Shape window) {

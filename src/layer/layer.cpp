@@ -14,6 +14,13 @@ Dim View::address(std::span<const Dim> coordinates) const {
   return sum;
 }
 
+Dim View::broadcast_address(std::vector<Dim> coordinates) const {
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape[axis] == 1) coordinates[axis] = 0;
+  }
+  return address(coordinates);
+}
+
 std::string print_layer(const Layer& layer) { return to_text(layer); }
 
 Layer parse_layer(std::string_view text) { return from_text<Layer>(text); }

@@ -40,6 +40,9 @@ struct View {
 
   int rank() const { return static_cast<int>(shape.size()); }
   Dim address(std::span<const Dim> coordinates) const;
+
+  // The same, where an axis of extent 1 takes any coordinate.
+  Dim broadcast_address(std::vector<Dim> coordinates) const;
 };
 
 // softmax(scores) V for the operands Q [..., queries, size], K [..., size, keys] and V. The layer's

@@ -156,6 +156,17 @@ INLINE u32 operand_offset(u32 line, u32 byte) {
   return byte / RowBytes * (Lines * RowBytes) + (offset ^ (offset >> 3 & (RowBytes - 16)));
 }
 
+// From `first` on lie a barrier for each stage that its copies fill, and then one for each that
+// `readers` warps empty.
+template <int Stages>
+INLINE void init_ring_barriers(u32 first, int readers) {
+#pragma unroll
+  for (int stage = 0; stage < Stages; ++stage) {
+    init_barrier(first + 8 * stage, 1);
+    init_barrier(first + 8 * (Stages + stage), readers);
+  }
+}
+
 template <int Stages>
 struct RingPosition {
   int stage = 0;

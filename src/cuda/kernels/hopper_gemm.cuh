@@ -37,11 +37,7 @@ class Gemm {
     if (producer && elect_one()) {
       prefetch(a);
       prefetch(b);
-#pragma unroll
-      for (int stage = 0; stage < G::kStages; ++stage) {
-        init_barrier(full(stage), 1);
-        init_barrier(empty(stage), kConsumers / 32);
-      }
+      init_ring_barriers<G::kStages>(full(0), kConsumers / 32);
       fence_async_proxy();
     }
     __syncthreads();

@@ -37,11 +37,7 @@ class Pair {
       prefetch(maps.first_b);
       prefetch(maps.second_b);
       if (!kFeeds) prefetch(maps.second_a);
-#pragma unroll
-      for (int stage = 0; stage < kStages; ++stage) {
-        init_barrier(full(stage), 1);
-        init_barrier(empty(stage), kConsumerWarps);
-      }
+      init_ring_barriers<kStages>(full(0), kConsumerWarps);
       fence_async_proxy();
     }
     __syncthreads();

@@ -131,17 +131,13 @@ class Patches {
     using Epilogue = RegisterEpilogue<First, kSlabs, 96>;
     const int my_lines = warp_ / 4 * kSlabs * 64;
     const int m0 = my_lines + warp_ % 4 * 16;
-    Epilogue epilogue(
-        first_, 0, m0, n0_ + tile * First::kColumns,
-        [&](u32 line) {
-          const u32 y = region_top(corner) + line / First::kPitch;
-          const u32 x = region_left(corner) + line % First::kPitch;
-          const bool inside = y < window_.height() && x < window_.width();
-          return inside
-                     ? static_cast<int>((corner.image * window_.height() + y) * window_.width() + x)
-                     : -1;
-        },
-        false);
+    Epilogue epilogue(first_, 0, m0, n0_ + tile * First::kColumns, [&](u32 line) {
+      const u32 y = region_top(corner) + line / First::kPitch;
+      const u32 x = region_left(corner) + line % First::kPitch;
+      const bool inside = y < window_.height() && x < window_.width();
+      return inside ? static_cast<int>((corner.image * window_.height() + y) * window_.width() + x)
+                    : -1;
+    });
     epilogue.fetch();
 
     typename Epilogue::Sums sums;
@@ -206,14 +202,12 @@ class Patches {
   INLINE void finish(const PatchCorner& corner,
                      const typename Third::Sum (&sums)[kThirdSlabs][Third::kColumns / 2]) const {
     RegisterEpilogue<Third, kThirdSlabs, 128> epilogue(
-        third_, 0, warp_ / 4 * kThirdSlabs * 64 + warp_ % 4 * 16, 0,
-        [&](u32 pixel) {
+        third_, 0, warp_ / 4 * kThirdSlabs * 64 + warp_ % 4 * 16, 0, [&](u32 pixel) {
           return pixel < Window::kPatchHeight * Window::kPatchWidth
                      ? Slider::row_of(window_, corner, pixel / Window::kPatchWidth,
                                       pixel % Window::kPatchWidth)
                      : -1;
-        },
-        false);
+        });
     epilogue.fetch();
     epilogue.finish(sums);
   }

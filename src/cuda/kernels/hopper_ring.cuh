@@ -1,5 +1,5 @@
 // The ring of stages of a block that takes many tiles in turn. One thread fills it by TMA, and
-// kWarpgroups multiply from it. The kCluster blocks of a cluster each copy their part of a common B
+// warpgroups multiply from it. The kCluster blocks of a cluster each copy their part of a common B
 // into all of them.
 #pragma once
 
@@ -22,11 +22,7 @@ class TileRing {
     if (is_producer && elect_one()) {
       prefetch(a_);
       prefetch(b_);
-#pragma unroll
-      for (int stage = 0; stage < G::kStages; ++stage) {
-        init_barrier(full(stage), 1);
-        init_barrier(empty(stage), Readers * G::kCluster);
-      }
+      init_ring_barriers<G::kStages>(full(0), Readers * G::kCluster);
       G::kCluster > 1 ? publish_barriers() : fence_async_proxy();
     }
     G::kCluster > 1 ? meet_cluster() : __syncthreads();

@@ -43,7 +43,8 @@ class RegisterEpilogue {
 
   // `row_of` stands in for G's. If every line is known to be a row, no branch parts the vectors.
   template <class RowOf>
-  INLINE RegisterEpilogue(const G& g, int batch, int m0, int n0, RowOf row_of, bool all_rows)
+  INLINE RegisterEpilogue(const G& g, int batch, int m0, int n0, RowOf row_of,
+                          bool all_rows = false)
       : g_(g), batch_(batch), n0_(n0), all_rows_(all_rows), columns_(g, batch, n0) {
 #pragma unroll
     for (int i = 0; i < kRows; ++i) rows_[i] = row_of(m0 + line(i));

@@ -71,12 +71,9 @@ class VectorGemm {
     } else {
       at[at.size() - (left ? 1 : 2)] = k;
     }
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      if (view.shape[axis] == 1) at[axis] = 0;
-    }
     const std::string valid = out.let("bool", fmt::format("{}", fmt::join(inside, " && ")));
     out.line(fmt::format("return {{b{0} + ({1} ? {2} : 0), {1} ? int({3}) : 0}};", view.buffer,
-                         valid, out.index(view.address(at)),
+                         valid, out.index(view.broadcast_address(at)),
                          out.index(min(run_ - k, lanes_) * (16 / lanes_))));
     source.add_function(
         fmt::format("ampere::Source find_{}(int batch, int line, int vector)", left ? 'a' : 'b'),

@@ -70,10 +70,7 @@ void AttentionSource::add_row(std::string_view name, const View& view, int row_a
   CodeWriter out(source_.parameters());
   std::vector<Dim> at = problem_.coordinates(out.variable("batch", problem_.batches), 0, 0);
   at[row_axis] = out.variable("row", view.shape[row_axis]);
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (view.shape[axis] == 1) at[axis] = 0;
-  }
-  const Dim address = view.address(at);
+  const Dim address = view.broadcast_address(at);
   const Dim& size = view.shape[2 * view.rank() - 3 - row_axis];
   copy_lanes_ = std::gcd(copy_lanes_, std::gcd(address.known_divisor(), size.constant()));
   out.line(fmt::format("return b{} + {};", view.buffer, out.index(address)));

@@ -33,12 +33,9 @@ std::optional<Place> place_of(const TmaGemm& gemm, const GemmProblem& heads, con
     const View& view = heads.layer().operands[matrix];
     const int row_axis = view.rank() - (matrix == 1 ? 1 : 2);
     const int column_axis = 2 * view.rank() - 3 - row_axis;
-    std::vector<Dim> at = heads.coordinates(head, 0, 0);
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      if (view.shape[axis] == 1) at[axis] = 0;
-    }
-    const Dim first_row = floor_div(view.address(at), product.columns);
-    const Dim first_column = mod(view.address(at), product.columns);
+    const Dim first = view.broadcast_address(heads.coordinates(head, 0, 0));
+    const Dim first_row = floor_div(first, product.columns);
+    const Dim first_column = mod(first, product.columns);
     if (view.buffer != product.layer().store_buffer || view.shape[row_axis] != heads.rows ||
         view.shape[column_axis] != heads.columns || view.strides[row_axis] != product.columns ||
         view.strides[column_axis] != 1 || (matrix > 0 && first_row != place.first_row) ||
